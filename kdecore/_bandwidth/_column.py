@@ -1,0 +1,123 @@
+"""One column as the selectors see it. Their lengths are in units of its robust scale."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kdecore._engine._pairs import ExactPairs, LatticePairs, PairMeans
+from kdecore._engine._statistics import Statistics
+from kdecore._engine._summary import Summary
+from kdecore._kernels import Kernel
+from kdecore._shapes import NORMAL
+from kdecore._types import Floats, lazy
+
+GAUSSIAN = Kernel()
+OVERSMOOTHED = 1.144  # times sd * n**-0.2: the largest best bandwidth for that variance
+FLOOR_STEPS = 0.6  # a Gaussian this many rounding steps wide ripples by 0.16%
+NARROWEST = 1e-14  # of the scale: float64 resolves no more
+LEAST_SIZE = 1.5  # an effective n below this has no spread to speak of
+
+
+class Choice(NamedTuple):
+    """A bandwidth, why it is what it is, and whether that is not what the rule defines."""
+
+    h: float
+    reason: str
+    irregular: bool = False
+
+
+class Column:
+    """Data that a bandwidth can be chosen for."""
+
+    def __init__(
+        self,
+        summary: Summary,
+        kernel: Kernel = GAUSSIAN,
+        method: str = "auto",
+        resolution: float | None = None,
+    ) -> None:
+        self.summary, self.kernel = summary, kernel
+        self.method, self.resolution = method, resolution
+        self.statistics, self.n = Statistics(summary), summary.size
+        label = summary.sample.axes[0].label
+        if not self.statistics.range:
+            raise ValueError(
+                f"The values in {label} are constant, so no rule can find their spread. "
+                "Pass a number as the bandwidth."
+            )
+        if self.n < LEAST_SIZE:
+            raise ValueError(
+                f"One weight dominates: the effective n is {self.n:.3g}, too few for a rule. "
+                "Trim the weights, or pass a number as the bandwidth."
+            )
+
+    def spread(self, divisor: float = 1.349, rough: bool = False) -> float:
+        """min(sd, IQR / divisor), or the sd where most values are tied."""
+        iqr = self.statistics.rough_iqr if rough else self.statistics.iqr
+        return min(self.statistics.sd, iqr / divisor) or self.statistics.sd
+
+    @lazy
+    def unit(self) -> float:
+        """About the robust scale, at no further pass over the rows."""
+        return self.spread(rough=True)
+
+    @lazy
+    def scale(self) -> float:
+        """The robust scale exactly, in units."""
+        return self.spread() / self.unit
+
+    @lazy
+    def widest(self) -> float:
+        """The oversmoothed Gaussian bandwidth, but that outliers do not stretch it without end."""
+        return OVERSMOOTHED * min(self.statistics.sd / self.unit, 3) * self.n**-0.2
+
+    @lazy
+    def to_kernel(self) -> float:
+        """The kernel's normal-reference bandwidth over the Gaussian's."""
+        rate = self.n ** (0.2 - 1 / (2 * self.kernel.order + 1))
+        return self.kernel.normal_reference / GAUSSIAN.normal_reference * rate
+
+    @lazy
+    def step(self) -> float:
+        """The step that the data were rounded to, in their own units, or 0."""
+        if self.resolution is not None:
+            return self.resolution
+        ties = self.statistics.ties
+        if ties is None or len(ties.values) < 2:
+            return 0.0
+        third = np.sort(ties.counts)[-3:][0]
+        gaps = np.sort(np.diff(ties.values[ties.counts >= 0.05 * third]))
+        return float(gaps[(len(gaps) - 1) // 2])  # the lower median: one outlier cannot set it
+
+    @lazy
+    def floor(self) -> float:
+        """The narrowest Gaussian bandwidth that does not show the rounding."""
+        return max(FLOOR_STEPS * self.step / self.unit, NARROWEST)
+
+    @lazy
+    def kernel_floor(self) -> float:
+        """The same for the kernel in use. Higher orders pass more of the ripple."""
+        widening = 1 + (self.kernel.order - 2) / 8
+        return self.floor * widening * self.kernel.normal_reference / GAUSSIAN.normal_reference
+
+    @lazy
+    def atoms(self) -> Floats:
+        """Up to two values that far more rows share than rounding explains."""
+        ties = self.statistics.ties
+        if ties is None or len(ties.values) < 5:
+            return np.empty(0)
+        third = np.partition(ties.counts, -3)[-3]
+        return ties.values[(ties.counts >= 10 * third) & (ties.counts**2 >= ties.counts.sum())]
+
+    @lazy
+    def pairs(self) -> PairMeans:
+        if self.method == "direct":
+            return ExactPairs(self.summary, self.unit)
+        return LatticePairs(self.summary, self.unit, tied=self.step > 0)
+
+    def curvature(self, k: int, g: float) -> float:
+        """Estimate the integral of the squared k-th derivative, with a pilot bandwidth g."""
+        psi = self.pairs.mean(NORMAL.derivative(2 * k), g) / g ** (2 * k)
+        return max((-1) ** k * psi, 1e-100)  # rounding can take that of flat data below 0

@@ -1,0 +1,62 @@
+"""Checks of scalar arguments, and the limits on sizes."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+MOST_GRID_POINTS = 2**27  # 1 GiB of densities
+# A bandwidth's reciprocal, and a few dozen bandwidths, must be finite.
+BANDWIDTH_LIMITS = (1e-300, 1e300)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """Return the choice that `value` names, in any letter case."""
+    if isinstance(value, str) and value.lower() in choices:
+        return value.lower()
+    raise ValueError(f"{name} is {value!r}. Use one of: {', '.join(choices)}.")
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Return `value` as a float strictly between `low` and `high`."""
+    if type(value) is not float:
+        if getattr(value, "shape", None) == ():
+            value = value.item()
+        if isinstance(value, bool) or not isinstance(value, Real):
+            raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not low < value < high:
+        above = f" above {low:g}" if low > -math.inf else ""
+        below = f"{' and' if above else ''} below {high:g}" if high < math.inf else ""
+        raise ValueError(f"{name} is {value!r}. Pass a finite number{above}{below}.")
+    return float(value)
+
+
+def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """Return `value` as an int from `low` to `high`."""
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise TypeError(f"{name} must be an integer, not {value!r}.")
+    value = int(value)
+    if value < low:
+        raise ValueError(f"{name} is {value}. Pass at least {low}.")
+    if value > high:
+        raise ValueError(f"{name} is {value:,}, past the limit of {high:,}. Pass a smaller one.")
+    return value
+
+
+def bandwidth(value: Any) -> float:
+    """Return `value` as a usable bandwidth."""
+    return number("bandwidth", number("bandwidth", value, 0), *BANDWIDTH_LIMITS)
+
+
+def per_axis(name: str, value: Any, d: int) -> list[Any]:
+    """Repeat one value for each of d axes, or check that there is one for each."""
+    if isinstance(value, str | float) or not hasattr(value, "__len__"):
+        return [value] * d
+    if getattr(value, "shape", None) == ():
+        return [value[()]] * d
+    if len(value) != d:
+        raise ValueError(
+            f"{name} has {len(value)} entries for data with {d} column{'s' * (d > 1)}. "
+            "Pass one, or one for each column."
+        )
+    return list(value)

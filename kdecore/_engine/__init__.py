@@ -1,0 +1,1 @@
+"""Summaries of data, the evaluators, and the planner that picks among them."""

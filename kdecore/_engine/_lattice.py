@@ -1,0 +1,110 @@
+"""Smooth sums inside a box: spread on a lattice, convolve, and read off the spline."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from kdecore._columns import pilot
+from kdecore._engine._accuracy import Accuracy
+from kdecore._shapes import Product
+from kdecore._threads import Runner
+from kdecore._types import Array, Floats
+from kdecore.core._binning import densest
+from kdecore.core._convolution import TAP_COST, correlate
+from kdecore.core._points import Points
+from kdecore.core._splines import WIDTH, read, spread
+
+MOST_NODES = 2**24  # 128 MiB an array, of which a call holds three
+FREE_NODES = 2**12  # a lattice that costs less than looking at the queries would
+
+
+class Box(NamedTuple):
+    low: list[float]
+    high: list[float]
+
+    def widen(self, margins: list[float]) -> Box:
+        return Box(
+            [low - margin for low, margin in zip(self.low, margins, strict=True)],
+            [high + margin for high, margin in zip(self.high, margins, strict=True)],
+        )
+
+    def meet(self, other: Box) -> Box:
+        return Box(list(map(max, self.low, other.low)), list(map(min, self.high, other.high)))
+
+    def holds(self, x: Floats) -> Array:
+        inside = (x[0] >= self.low[0]) & (x[0] <= self.high[0])
+        for column, low, high in zip(x[1:], self.low[1:], self.high[1:], strict=True):
+            inside &= (column >= low) & (column <= high)
+        return inside
+
+
+class Lattice:
+    """The lattices of one smooth product. Their step is tied to the bandwidth, never the range."""
+
+    def __init__(self, product: Product, accuracy: Accuracy, runner: Runner) -> None:
+        self.product, self.accuracy, self.runner = product, accuracy, runner
+        self.step = product.h * accuracy.step
+        self.reach = (product.h * accuracy.reach).tolist()
+        self.border = 2 * accuracy.radius + WIDTH + 1  # nodes that an axis has beyond its box
+        self.node_cost = 1.5 + product.d * (0.5 + 2 * accuracy.radius * TAP_COST)
+
+    def nodes(self, box: Box) -> float:
+        spans = zip(box.low, box.high, self.step.tolist(), strict=True)
+        return math.prod(max(high - low, 0) / step + self.border for low, high, step in spans)
+
+    def place(self, reached: Box, queries: Floats, most: float) -> Box | None:
+        """A box of at most `most` nodes with a good share of the queries, if there is one."""
+        if self.nodes(reached) <= min(most, FREE_NODES + queries.shape[1] / 8):
+            return reached
+        if most < 2 * self.border**self.product.d:
+            return None
+        looked = pilot(queries, 2048)
+        some = looked.compress(reached.holds(looked), axis=1)
+        if not some.size:
+            return None
+        low, high = some.min(axis=1), some.max(axis=1)
+        box = Box(low.tolist(), high.tolist())
+        if looked.size < queries.size:  # a pilot misses the tails
+            box = box.widen(((high - low) * (0.2 if len(low) < 3 else 0.05)).tolist()).meet(reached)
+        if self.nodes(box) <= most:
+            return box
+        count = some.shape[1]
+        for done, axis in enumerate(np.argsort((high - low) / self.step)):
+            nodes = most ** (1 / (len(low) - done))
+            width = max(nodes - self.border, 0) * self.step[axis]
+            box.low[axis], box.high[axis] = ends = densest(np.sort(some[axis]), width)
+            some = some.compress((some[axis] >= ends[0]) & (some[axis] <= ends[1]), axis=1)
+            most /= (ends[1] - ends[0]) / self.step[axis] + self.border
+        return box if 4 * some.shape[1] > count else None
+
+    def evaluate(
+        self, points: Points, box: Box, queries: Floats, scale: float, floor: float, under: float
+    ) -> tuple[Floats, int]:
+        """Sums times `scale`, with NaN outside the box, and a count of the NaNs."""
+        side, radius = self.product.side, self.accuracy.radius
+        origin = np.array(box.low)
+        spans = zip(box.low, box.high, self.step.tolist(), strict=True)
+        shape = [int((high - low) / step) + self.border for low, high, step in spans]
+        if side:
+            points = self._gather(points, origin, shape)
+            start, step = np.zeros(points.d), np.ones(points.d)
+            values = spread(points, start, step, shape, self.runner, radius)
+        else:
+            values = spread(points, origin, self.step, shape, self.runner, radius)
+        for axis, taps in enumerate(self.accuracy.taps):
+            if side:
+                view = values if side > 0 else np.flip(values, axis)
+                np.cumsum(view, axis, out=view)
+            values = correlate(values, taps if axis else taps * scale, axis, self.runner)
+        return read(values, origin, self.step, queries, self.runner, floor, under)
+
+    def _gather(self, points: Points, origin: Floats, shape: list[int]) -> Points:
+        """Points in steps, those beyond the lattice moved to its rim: an integral counts them."""
+        with np.errstate(over="ignore"):
+            steps = (points.x - origin[:, None]) / self.step[:, None]
+        radius = self.accuracy.radius
+        top = np.array(shape)[:, None] - radius - WIDTH + 0.5
+        return Points(steps.clip(-radius, top, out=steps), points.weights)

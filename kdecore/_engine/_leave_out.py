@@ -1,0 +1,60 @@
+"""Leave-one-out log densities."""
+
+import math
+
+import numpy as np
+
+from kdecore._engine._planner import KernelMean
+from kdecore._engine._summary import Summary
+from kdecore._sample import Sample
+from kdecore._shapes import Shape
+from kdecore._types import Floats
+from kdecore.core._points import LeftOut
+
+# A row's own term is subtracted only where that loses under a digit. Elsewhere, as at an
+# outlier, the sum is taken again without it.
+MOST_SUBTRACTED = 0.8
+
+
+def log_left_out(density: KernelMean) -> Floats:
+    """At each row, the log density of the others. Of counted rows, one copy is left out."""
+    summary, sample = density.summary, density.summary.sample
+    x = summary.rows.x
+    own = summary.rows.masses / summary.total if sample.sampled else 1 / summary.total
+    logs = density.log_at(x)
+    log_peak = sum(
+        math.log(shape.centre / h)
+        for shape, h in zip(density.product.shapes, density.product.h, strict=True)
+    )
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        share = np.exp(log_peak - logs)
+        share *= -own
+        exposed = np.flatnonzero(~(share > -MOST_SUBTRACTED))
+        logs += np.log1p(share, out=share)
+    if len(exposed):
+        at = x[:, exposed]
+        weights = summary.rows.masses[exposed] if sample.sampled else np.ones(len(exposed))
+        logs[exposed] = density.log_without(at, LeftOut(at, weights))
+    logs -= _log_others(summary)
+    return logs
+
+
+def _log_others(summary: Summary) -> Floats | float:
+    """The log of the share of the weight that is left."""
+    if not summary.sample.sampled:
+        return math.log1p(-1 / summary.total)
+    weights = summary.rows.masses
+    others, heaviest = summary.total - weights, np.argmax(weights)
+    others[heaviest] = weights[:heaviest].sum() + weights[heaviest + 1 :].sum()
+    return np.log(others / summary.total)
+
+
+def mean_log_left_out(summary: Summary, shape: Shape, h: Floats, method: str) -> float:
+    """The weighted mean of `log_left_out`, on cells where the rows are many."""
+    if summary.binned and method != "direct" and not summary.sample.sampled:
+        points = summary.points(h.item(0) / (256 if shape.pieces else 32))
+        sample = summary.sample
+        summary = Summary(Sample(points.x, sample.axes, points.weights, True, sample.runner))
+    # The mean is flat near its maximum, so it needs more digits than a density does.
+    density = KernelMean(summary, [shape] * len(h), h.tolist(), [1] * len(h), method, 1e-9)
+    return float(np.einsum("i,i", log_left_out(density), summary.rows.masses) / summary.total)

@@ -1,0 +1,292 @@
+"""The one place that decides how a sum over the data is computed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kdecore._engine._accuracy import FAINTEST, LOOSEST, TIGHTEST, accuracy, tail_step
+from kdecore._engine._lattice import MOST_NODES, Box, Lattice
+from kdecore._engine._summary import Summary
+from kdecore._shapes import Product, Shape
+from kdecore._types import Floats, lazy
+from kdecore.core._points import (
+    LeftOut,
+    Points,
+    Tree,
+    build_tree,
+    scatter_cost,
+    sum_at,
+    sum_on_grid,
+)
+from kdecore.core._splines import POINT_COSTS
+from kdecore.core._sweep import rounding_error, sweep
+
+# Rough nanoseconds. They choose among methods that all keep the tolerance, so only speed rests
+# on them.
+SETUP_COST = 1e4  # of the calls that any method but the full sum makes
+TREE_ROW_COSTS = (8, 100)  # to sort a row of one column, or to place one of several in a tree
+TREE_QUERY_COSTS = {1: 200, 2: 3e3, 3: 3e4}
+MOST_WINDOWS = 12
+
+
+class KernelMean:
+    """The weighted mean over the data of a product of shapes, each over its bandwidth**power."""
+
+    def __init__(
+        self,
+        summary: Summary,
+        shapes: Sequence[Shape],
+        h: Sequence[float],
+        powers: Sequence[int],
+        method: str,
+        tol: float,
+    ) -> None:
+        self.summary, self.runner, self.method = summary, summary.runner, method
+        self.tol = tol = min(tol, LOOSEST)
+        self.product = Product(shapes, h)
+        self._divisors = [width for width, p in zip(h, powers, strict=True) for _ in range(p)]
+        self.scale = 1 / summary.total
+        for divisor in self._divisors:
+            self.scale /= divisor
+        self._accuracy = accuracy(self.product.shapes, tol, False)
+        self._approximate = method != "direct" and tol >= TIGHTEST
+        self._latticed = self._approximate and not self.product.compact and summary.d <= 3
+
+    @lazy
+    def _log_scale(self) -> float:
+        return -math.log(self.summary.total) - sum(map(math.log, self._divisors))
+
+    @lazy
+    def _rows(self) -> Points:
+        return self.summary.rows
+
+    def _cell_points(self, cell: float) -> Points:
+        return self.summary.points(cell * self.product.h.item(0), self.tol / 10 / cell)
+
+    @lazy
+    def _points(self) -> Points:
+        """The fewest points that keep the tolerance at any query."""
+        if self._latticed and self.summary.binned:
+            return self._cell_points(self._accuracy.cell)
+        return self._rows
+
+    @lazy
+    def _row_tree(self) -> Tree:
+        return build_tree(self._rows, self.product.h, self.runner)
+
+    def prepare(self) -> None:
+        """Make the pass over the data that every query needs, which also finds their extent."""
+        if self._latticed:
+            self._points  # noqa: B018
+
+    def at(self, queries: Floats, box: Box | None = None) -> Floats:
+        """Values at (d, m) queries, within `tol` of the largest value. `box` may bound them."""
+        if self._latticed:
+            return self._through_lattices(queries, False, self.scale, box)
+        if self._sweeps(queries):
+            return self._swept(queries, self._points_between(queries)) * self.scale
+        if self.summary.d > 3 and not (self.product.signed or self.product.side):
+            return np.exp(self.log_at(queries))  # the scale alone could underflow
+        return self._summed(self._rows, queries) * self.scale
+
+    def on_grid(self, axes: list[Floats]) -> Floats:
+        """Values of an even product on the grid of evenly spaced axes."""
+        if len(axes) == 1:
+            return self.at(axes[0][None])
+        sizes = [len(axis) for axis in axes]
+        box = Box([axis.item(0) for axis in axes], [axis.item(-1) for axis in axes])
+        if self.method != "direct" and min(sizes) > 1:
+            cost = self._rows.n * scatter_cost(self.product, axes, self._accuracy.reach)
+            if not self._latticed or cost < self._lattice_cost(box, math.prod(sizes)):
+                sums = sum_on_grid(
+                    self._rows, self.product, axes, self._accuracy.reach, self.runner
+                )
+                return self._clip(np.multiply(sums, self.scale * self.product.height, out=sums))
+        queries = np.empty((len(axes), *sizes))
+        for row, axis in zip(queries, np.meshgrid(*axes, indexing="ij", sparse=True), strict=True):
+            row[...] = axis
+        return self.at(queries.reshape(len(axes), -1), box).reshape(sizes)
+
+    def tail_at(self, queries: Floats) -> Floats:
+        """Values within a relative error of 100 `tol`, however small."""
+        values = self._vouched(queries, self.scale)
+        if len(missed := np.flatnonzero(np.isnan(values))):
+            values[missed] = np.exp(self._faint_logs(queries[:, missed]) + self._log_scale)
+        return values
+
+    def log_at(self, queries: Floats) -> Floats:
+        """Logarithms within 100 `tol`, however far from the data; NaN for a negative value."""
+        values = self._vouched(queries, 1.0)
+        np.log(values, out=values)
+        if len(missed := np.flatnonzero(np.isnan(values))):
+            values[missed] = self._faint_logs(queries[:, missed])
+        values += self._log_scale
+        return values
+
+    def log_without(self, queries: Floats, left_out: LeftOut) -> Floats:
+        """As `log_at`, with some weight left out inside each sum."""
+        return self._logs(self._rows, queries, left_out) + self._log_scale
+
+    # Smooth shapes in up to three dimensions
+
+    def _lattice(self, relative: bool) -> Lattice:
+        return Lattice(self.product, accuracy(self.product.shapes, self.tol, relative), self.runner)
+
+    def _lattice_cost(self, box: Box, m: int) -> float:
+        lattice = self._lattice(False)
+        nodes = lattice.nodes(box.meet(Box(*self._points.extent).widen(lattice.reach)))
+        cost = nodes * lattice.node_cost + (self._points.n + m) * POINT_COSTS[self.summary.d]
+        return cost if nodes <= MOST_NODES else math.inf
+
+    def _most_nodes(self, lattice: Lattice, points: Points, m: int) -> float:
+        """The largest lattice that beats summing near each query."""
+        tree = points.n * self._tree_row_cost(points) + m * TREE_QUERY_COSTS[points.d]
+        saved = min(points.n * m * self.product.cost, tree) - SETUP_COST
+        nodes = (saved - (points.n + m) * POINT_COSTS[points.d]) / lattice.node_cost
+        return min(max(nodes, 2 ** (12 + 3 * points.d) * (self.method == "binned")), MOST_NODES)
+
+    def _through_lattices(
+        self, queries: Floats, relative: bool, scale: float, box: Box | None = None
+    ) -> Floats:
+        """Lattices where queries crowd. The rest get near sums, or NaN if `relative`."""
+        points, lattice = self._points, self._lattice(relative)
+        reached = Box(*points.extent).widen(lattice.reach)
+        floor, under = -math.inf if self.product.signed else 0.0, 0.0
+        if relative:
+            floor, under = FAINTEST * self.summary.total * scale, math.nan
+        out = todo = None
+        for _ in range(MOST_WINDOWS):
+            most = self._most_nodes(lattice, points, queries.shape[1])
+            box = box and box.meet(reached)
+            if not box or lattice.nodes(box) > most or np.less(box.high, box.low).any():
+                box = lattice.place(reached, queries, most)
+            if box is None:
+                break
+            values, missed = lattice.evaluate(points, box, queries, scale, floor, under)
+            if out is None:
+                out = values
+            else:
+                out[todo] = values
+            if not missed:
+                return out
+            rest = np.flatnonzero(np.isnan(values))
+            rest = rest[~box.holds(queries[:, rest])]
+            todo, queries = rest if todo is None else todo[rest], queries[:, rest]
+            if points.d > 1 and not self.product.side and len(rest) > 8:
+                # Only points near the box's rim, or outside it, reach the queries that are left.
+                rim = ~box.widen([-reach for reach in lattice.reach]).holds(points.x)
+                points = points.where(rim) if rim.any() else points
+            box = None
+        sums = np.full(queries.shape[1], np.nan) if relative else self._summed(points, queries)
+        if out is None:
+            return sums * scale
+        out[todo] = sums * scale
+        return out
+
+    # Compact shapes in one dimension
+
+    def _sweeps(self, queries: Floats) -> bool:
+        if not (self._approximate and self.product.compact and self.summary.d == 1):
+            return False
+        cost = self.summary.sample.rows * queries.shape[1] * self.product.cost
+        worthwhile = self.method == "binned" or cost > 3 * SETUP_COST
+        return worthwhile and 4 * rounding_error(self.product.shapes[0]) < self.tol
+
+    def _points_between(self, queries: Floats) -> Points:
+        if not self.summary.binned or queries.size * 100 > self.summary.sample.rows:
+            return self._rows.sorted()
+        h, pieces = self.product.h.item(0), self.product.shapes[0].pieces
+        knots = queries[0, np.isfinite(queries[0]), None] + h * np.arange(-pieces, pieces + 1)
+        cell = self._accuracy.cell
+        return self.summary.points_between(
+            knots.ravel(), pieces * h, cell * h, self.tol / 10 / cell
+        )
+
+    def _swept(self, queries: Floats, points: Points) -> Floats:
+        shape, h = self.product.shapes[0], self.product.h.item(0)
+        at = np.nan_to_num(queries[0], posinf=1.5e308, neginf=-1.5e308)
+        sums = self._clip(sweep(points, shape, h, at, self.runner))
+        sums[np.isnan(queries[0])] = np.nan
+        return sums
+
+    # Sums over the points near each query
+
+    @staticmethod
+    def _tree_row_cost(points: Points) -> float:
+        return 1 if points.ordered else TREE_ROW_COSTS[points.d > 1]
+
+    def _tree(self, points: Points, m: int) -> Tree:
+        """A tree if it repays building. What is cached never decides, so calls repeat exactly."""
+        share = 1 if points.d <= 3 else 0.25  # of the points that a tree may hope to skip
+        saved = points.n * (share * m * self.product.cost - self._tree_row_cost(points))
+        if self.method == "direct" or saved < SETUP_COST:
+            return Tree(points)
+        if points is self.__dict__.get("_rows"):
+            return self._row_tree
+        return build_tree(points, self.product.h, self.runner)
+
+    def _clip(self, sums: Floats) -> Floats:
+        return sums if self.product.signed else np.maximum(sums, 0, out=sums)
+
+    def _summed(self, points: Points, queries: Floats) -> Floats:
+        """Sums within `tol` of the largest; NaN at a NaN query."""
+        reach = self._accuracy.reach if self._approximate else math.inf
+        missing = np.isnan(queries).any(axis=0)
+        wanted = ~missing
+        if not (self.product.side or self.product.compact):
+            wanted = Box(*points.extent).widen((self.product.h * reach).tolist()).holds(queries)
+        out = np.where(missing, np.nan, 0.0)
+        if len(index := np.flatnonzero(wanted)):
+            tree = self._tree(points, len(index))
+            sums, _ = sum_at(tree, self.product, queries[:, index], self.runner, reach=reach)
+            out[index] = self._clip(sums * self.product.height)
+        return out
+
+    def _logs(self, points: Points, queries: Floats, left_out: LeftOut | None = None) -> Floats:
+        """Log-sum-exp over the nearest points."""
+        sums, shifts = sum_at(
+            self._tree(points, queries.shape[1]),
+            self.product,
+            queries,
+            self.runner,
+            error=self.tol * (1e-9 if self.product.signed else 10),
+            shifted=not self.product.side,
+            left_out=left_out,
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.log(self._clip(sums)) + self.product.log_height
+        return logs if shifts is None else logs - shifts
+
+    # Relative accuracy
+
+    def _vouched(self, queries: Floats, scale: float) -> Floats:
+        """Sums that a fast method gets to within 100 `tol` relatively, and NaN elsewhere."""
+        if self._latticed and not self.product.signed:
+            return self._through_lattices(queries, True, scale)
+        if self._sweeps(queries):
+            sums = self._swept(queries, self._rows.sorted())
+            error = rounding_error(self.product.shapes[0]) * self.summary.total
+            return np.where(sums > error / (10 * self.tol), sums * scale, np.nan)
+        return np.full(queries.shape[1], np.nan)
+
+    def _faint_logs(self, queries: Floats) -> Floats:
+        """Log sums far from the data: on ever finer cells while they suffice, then on the rows."""
+        out = np.full(queries.shape[1], np.nan)
+        todo = np.flatnonzero(~np.isnan(queries).any(axis=0))
+        if self._latticed and self.summary.binned and not self.product.signed:
+            points, cell = self._points, self._accuracy.cell
+            while len(todo):
+                out[todo] = logs = self._logs(points, queries[:, todo])
+                # The points that matter lie within sqrt(-2 log(mean kernel value)) bandwidths.
+                farthest = tail_step(1, self.tol) / cell
+                todo = todo[math.log(self.summary.total) - logs > farthest**2 / 2]
+                if len(todo) < 32 or 64 * points.n > self.summary.sample.rows:
+                    break
+                cell /= 8
+                points = self._cell_points(cell)
+        if len(todo):
+            out[todo] = self._logs(self._rows, queries[:, todo])
+        return out

@@ -1,0 +1,92 @@
+"""What the evaluators and the statistics see of the data."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from kdecore._columns import pilot
+from kdecore._sample import Sample
+from kdecore._types import Floats, lazy
+from kdecore.core._binning import bin_between, bin_cells
+from kdecore.core._cells import Cells, power_of_two
+from kdecore.core._points import Points
+
+FEW_ROWS = 2**14  # up to here, working on the rows is as quick as binning them first
+SURVEY_CELLS = 64  # to a normal-reference bandwidth: enough for one an eighth as wide
+
+
+class Summary:
+    """A sample, and the cells that stand for it at each resolution.
+
+    With `surveyed`, one fine binning serves the selection of a bandwidth and every coarser need.
+    """
+
+    def __init__(self, sample: Sample, surveyed: bool = False) -> None:
+        self.sample, self.surveyed = sample, surveyed
+        self.d, self.total, self.runner = sample.d, sample.total, sample.runner
+        self.binned = sample.d == 1 and sample.rows > FEW_ROWS
+        self._cells: dict[float, Cells] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Summary, (self.sample, self.surveyed)
+
+    @property
+    def size(self) -> float:
+        """The n of the formulas."""
+        return self.sample.effective_size
+
+    @property
+    def extent(self) -> tuple[list[float], list[float]]:
+        return self.sample.extent
+
+    @lazy
+    def rows(self) -> Points:
+        points = Points(self.sample.values, self.sample.weights)
+        points.__dict__.update(extent=self.extent, total=self.total)
+        return points
+
+    @lazy
+    def survey(self) -> Cells:
+        """Cells of one column that are fine enough for any usual bandwidth."""
+        some = np.sort(pilot(self.sample.values[0]).astype(float))
+        some = some[np.concatenate([[True], some[1:] != some[:-1]])]  # an atom has no width
+        with np.errstate(invalid="ignore", over="ignore"):
+            spread = (some[(3 * len(some)) // 4] - some[len(some) // 4]) / 1.349
+        if not 0 < spread < math.inf:
+            (low,), (high,) = self.extent
+            spread = (high - low) or 1.0
+        return bin_cells(self.sample, power_of_two(spread * self.size**-0.2 / SURVEY_CELLS))
+
+    def cells(self, step: float) -> Cells:
+        """Cells of one column, no wider than `step`."""
+        step = power_of_two(step)
+        if step not in self._cells:
+            if self.surveyed and self.survey.step <= step:
+                self._cells[step] = self.survey.coarsen(step)
+            else:
+                self._cells[step] = bin_cells(self.sample, step)
+        return self._cells[step]
+
+    def points(self, step: float, slack: float = math.inf) -> Points:
+        """Few points that stand for the rows under functions that are cubic over `step`."""
+        return self.cells(step).points(slack) if self.binned else self.rows
+
+    def points_between(self, knots: Floats, width: float, step: float, slack: float) -> Points:
+        """As `points`, sorted, for functions that may also break at the knots."""
+        points = bin_between(self.sample, knots, width, step, slack) if self.binned else None
+        return self.rows.sorted() if points is None else points
+
+    def without(self, values: Floats) -> Summary:
+        """One column less its rows at a few values."""
+        keep = np.logical_and.reduce([self.sample.values[0] != value for value in values])
+        return Summary(self.sample.subset(keep), surveyed=True)
+
+    def column(self, j: int) -> Summary:
+        """One axis of the data."""
+        if self.d == 1:
+            return self
+        sample = self.sample.like(self.sample.values[j : j + 1], self.sample.axes[j : j + 1])
+        return Summary(sample, surveyed=True)

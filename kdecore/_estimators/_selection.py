@@ -1,0 +1,130 @@
+"""Bandwidth selection on its own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kdecore import _checks
+from kdecore._bandwidth import _crossval
+from kdecore._bandwidth._column import Column
+from kdecore._bandwidth._rules import rule_name
+from kdecore._bandwidth._search import refine
+from kdecore._bandwidth._select import read_resolution
+from kdecore._estimators import _setup
+from kdecore._kernels import Kernel, as_kernel
+from kdecore._types import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CRITERIA = {
+    "ucv": _crossval.unbiased,
+    "ucv-untied": _crossval.untied,
+    "bcv": lambda column, h: _crossval.biased(column, h / column.to_kernel),
+    "lcv": _crossval.likelihood,
+}
+
+
+def select_bandwidth(data: Any, rule: str = "auto", **options: Any) -> Any:
+    """Choose a bandwidth: the one that `KDE(data, rule, **options)` would use.
+
+    Parameters
+    ----------
+    rule
+        "auto"; the rules of thumb "normal_reference", "nrd0", "nrd" and "oversmoothed"; the
+        plug-ins "sj", "sj-dpi", "dpi", "isj", "plugin-step", "plugin-iterate" and
+        "plugin-solve"; or cross-validation by "ucv", "ucv-untied", "bcv" or "lcv".
+    **options
+        As for `KDE`. With `method="direct"`, sums over pairs are exact and take O(n**2) time.
+
+    Warns
+    -----
+    BandwidthWarning
+        If a rule other than "auto" has no solution, or one that would show the data's rounding.
+
+    Examples
+    --------
+    >>> round(select_bandwidth([1.0, 2.0, 2.5, 4.0, 7.0], "nrd0"), 4)
+    0.9736
+    """
+    if not isinstance(rule, str):
+        raise TypeError(f'rule must be a name, such as "sj", not {rule!r}.')
+    fit, selection = _setup.fit(data, rule, **options)
+    selection.warn()
+    return fit.h[0]
+
+
+@dataclass(frozen=True, eq=False)
+class BandwidthCurve:
+    """A cross-validation criterion against the bandwidth. Lower is better.
+
+    Attributes
+    ----------
+    rule
+        The criterion's name.
+    bandwidths, values
+        The trial bandwidths in ascending order, and the criterion at each.
+    minima
+        The bandwidths of the interior local minima, refined between the trials.
+    """
+
+    rule: str
+    bandwidths: Floats
+    values: Floats
+    minima: Floats
+
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        """Draw the criterion and mark its minima. `style` goes to Matplotlib."""
+        from kdecore import _plot
+
+        return _plot.criterion(self, ax, style)
+
+
+def bandwidth_curve(
+    data: Any,
+    rule: str = "ucv",
+    bandwidths: Any = None,
+    *,
+    kernel: str | Kernel = "gaussian",
+    method: str = "auto",
+    resolution: Any = None,
+    **options: Any,
+) -> BandwidthCurve:
+    """Evaluate "ucv", "ucv-untied", "bcv" or "lcv" at many bandwidths.
+
+    By default these run from 1/20 to 4 times the oversmoothed bandwidth, but not below what the
+    data's rounding allows. `options` are as for `KDE`.
+
+    Examples
+    --------
+    >>> bandwidth_curve([1.0, 2.0, 2.5, 4.0, 7.0], "lcv").minima.round(2)
+    array([2.45])
+    """
+    rule, kernel = rule_name(rule, tuple(_CRITERIA)), as_kernel(kernel)
+    summary = _setup.summarise(data, True, **options)
+    if summary.d > 1:
+        raise ValueError(f"The data have {summary.d} columns. Pass one column at a time.")
+    if rule == "bcv" and kernel.order > 2:
+        raise ValueError('bcv has no criterion for a kernel of higher order. Use "ucv".')
+    (step,) = read_resolution(resolution, summary)
+    column = Column(summary, kernel, _setup.read_method(method), step)
+    if bandwidths is None:
+        low = max(column.widest * column.to_kernel / 20, column.kernel_floor)
+        widths = np.geomspace(low, 4 * max(column.widest * column.to_kernel, low), 80) * column.unit
+    else:
+        axis = summary.sample.axes[0]
+        widths = np.unique(
+            [_checks.bandwidth(axis.length(h, "bandwidths")) for h in np.ravel(bandwidths)]
+        )
+
+    def criterion(h: float) -> float:
+        value = _CRITERIA[rule](column, h / column.unit)
+        return value + np.log(column.unit) if rule == "lcv" else value / column.unit
+
+    values = np.array([criterion(h) for h in widths.tolist()])
+    dips = np.flatnonzero((values[1:-1] <= values[:-2]) & (values[1:-1] < values[2:]))
+    minima = [refine(criterion, *widths[j : j + 3].tolist())[1] for j in dips]
+    return BandwidthCurve(rule, widths, values, np.array(minima))

@@ -1,0 +1,25 @@
+from kdecore._types import Array, Floats
+
+def extent(x: Floats) -> tuple[float, float]: ...
+def add_moments(
+    x: Floats,
+    weights: Floats | None,
+    start: float,
+    step: float,
+    moments: Floats,
+    closed: Array | None,
+    spilled: Array,
+) -> tuple[int, tuple[float, float]]: ...
+def occupied(moments: Floats, start: float, step: float, edges: Floats) -> int: ...
+def regroup(
+    edges: Floats,
+    moments: Floats | None,
+    step: float,
+    new_step: float,
+    new_edges: Floats,
+    new_moments: Floats,
+) -> int: ...
+def quadrature(
+    edges: Floats, moments: Floats, step: float, slack: float, x: Floats, weights: Floats
+) -> int: ...
+def find_between(x: Floats, spans: Floats, found: Array) -> tuple[int, int, int]: ...

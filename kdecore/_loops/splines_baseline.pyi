@@ -1,0 +1,23 @@
+from kdecore._types import Floats
+
+def spread(
+    x: Floats,
+    weights: Floats | None,
+    basis: Floats,
+    order: int,
+    origin: Floats,
+    step: Floats,
+    margin: float,
+    lattice: Floats,
+) -> None: ...
+def read(
+    x: Floats,
+    basis: Floats,
+    order: int,
+    origin: Floats,
+    step: Floats,
+    lattice: Floats,
+    floor: float,
+    under: float,
+    out: Floats,
+) -> int: ...

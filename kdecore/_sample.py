@@ -1,0 +1,248 @@
+"""The one gate through which data, weights and queries enter."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kdecore import _checks, _loops
+from kdecore._columns import Axis, as_array, named_columns
+from kdecore._threads import SERIAL, Runner
+from kdecore._types import Array, Floats, lazy
+
+SCAN_COST = 0.25  # nanoseconds to read a value from memory
+LARGEST_VALUE = 1e307  # so that the difference of any two is finite
+
+
+class Sample:
+    """Rows of data, with positive weights if any.
+
+    `values` is (d, rows), in any real dtype and layout. That they are finite is checked when
+    `extent` is first needed, so that a pass which reads them anyway can do it on its way.
+    """
+
+    def __init__(
+        self,
+        values: Array,
+        axes: Sequence[Axis],
+        weights: Floats | None = None,
+        counted: bool = False,
+        runner: Runner = SERIAL,
+    ) -> None:
+        self.values, self.axes, self.weights = values, tuple(axes), weights
+        self.counted, self.runner = counted, runner
+        self.d, self.rows = values.shape
+        self.total = float(self.rows if weights is None else weights.sum())
+        self.kept: Array | None = None  # which of the caller's rows these are, if not all
+        self.omitted = 0  # rows with missing values
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the weights are sampling weights, not counts."""
+        return self.weights is not None and not self.counted
+
+    @lazy
+    def effective_size(self) -> float:
+        """The number of observations; Kish's, under sampling weights."""
+        if self.weights is None or self.counted:
+            return self.total
+        return self.total**2 / float(np.einsum("i,i", self.weights, self.weights))
+
+    def block(self, rows: slice) -> Floats:
+        """Some rows, as contiguous float64."""
+        return np.ascontiguousarray(self.values[:, rows], dtype=float)
+
+    def like(self, values: Array, axes: Sequence[Axis] | None = None) -> Sample:
+        """The same rows and weights, with other values."""
+        other = Sample(values, axes or self.axes, self.weights, self.counted, self.runner)
+        other.kept, other.omitted = self.kept, self.omitted
+        return other
+
+    def subset(self, keep: Array) -> Sample:
+        weights = None if self.weights is None else self.weights[keep]
+        values = self.values.compress(keep, axis=1)
+        return Sample(values, self.axes, weights, self.counted, self.runner)
+
+    @lazy
+    def extent(self) -> tuple[list[float], list[float]]:
+        """The least and the greatest value of each column."""
+
+        def scan(rows: slice) -> list[tuple[float, float]]:
+            return [_loops.binning.extent(column) for column in self.block(rows)]
+
+        return self.check_extent(self.runner.map(scan, self.rows, SCAN_COST * self.d))
+
+    def require_finite(self) -> None:
+        self.extent  # noqa: B018
+
+    def check_extent(
+        self, parts: Sequence[Sequence[tuple[float, float]]]
+    ) -> tuple[list[float], list[float]]:
+        """Set `extent` from that of each column in each block, or refuse the data."""
+        lows, highs = [], []
+        for j, ends in enumerate(zip(*parts, strict=True)):
+            if not all(low >= -LARGEST_VALUE and high <= LARGEST_VALUE for low, high in ends):
+                raise _not_finite(self.values[j], self.axes[j].label)
+            lows.append(min(ends)[0])
+            highs.append(max(high for _, high in ends))
+        self.__dict__["extent"] = lows, highs
+        return lows, highs
+
+
+def _not_finite(values: Array, label: str) -> ValueError:
+    size = f"of {len(values):,} values in {label} are"
+    if infinite := np.count_nonzero(np.isinf(values)):
+        return ValueError(f"{infinite:,} {size} infinite. Remove or replace them.")
+    if missing := np.count_nonzero(np.isnan(values)):
+        return ValueError(f'{missing:,} {size} NaN. Pass nan_policy="omit" to leave them out.')
+    large = np.count_nonzero(np.abs(values) > LARGEST_VALUE)
+    return ValueError(f"{large:,} {size} beyond {LARGEST_VALUE:g}. Remove or rescale them.")
+
+
+def _read_columns(data: Any) -> tuple[list[Array], list[Axis]]:
+    named = named_columns(data)
+    if named is None:
+        name = getattr(data, "name", None)
+        name = None if name == "" else name
+        array = as_array(data, Axis(name).label)
+        if array.ndim not in (1, 2):
+            raise ValueError(
+                f"The data have shape {array.shape}. Pass an array of shape (n,) or (n, d)."
+            )
+        named = [(name, array)] if array.ndim == 1 else [(None, column) for column in array.T]
+    columns: list[Array] = []
+    axes = []
+    for name, column in named:
+        what = Axis(name).label
+        array = as_array(column, what)
+        if array.ndim != 1 or len(array) != len(columns[0] if columns else array):
+            raise ValueError(f"{what} has shape {array.shape}. Pass columns of equal length.")
+        axes.append(Axis.of(array, name))
+        columns.append(axes[-1].encode(array, what))
+    if not columns:
+        raise ValueError("The data have no columns. Pass an array of shape (n,) or (n, d).")
+    return columns, axes
+
+
+def _read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float]:
+    """Checked weights and the least of them, which is NaN if any is."""
+    array = as_array(given, name)
+    if array.shape not in ((rows,), (rows, 1)):
+        raise ValueError(
+            f"{name} has shape {array.shape} for {rows:,} rows. Pass one for each row."
+        )
+    weights = np.ascontiguousarray(array.reshape(-1), dtype=float)
+    least, high = _loops.binning.extent(weights)
+    low = least
+    if math.isnan(least) and omit:
+        low, high = _loops.binning.extent(weights[~np.isnan(weights)])
+    if not (low >= 0 and high < math.inf):
+        if negative := np.count_nonzero(weights < 0):
+            raise ValueError(f"{negative:,} of the {name} are negative. Pass {name} of 0 or more.")
+        raise _not_finite(weights, name)
+    if name == "counts" and array.dtype.kind == "f" and (weights > np.floor(weights)).any():
+        raise ValueError("counts must be whole numbers. For sampling weights, pass weights=.")
+    if name == "counts" and high > 2**53:
+        raise ValueError("counts must be at most 2**53. For sampling weights, pass weights=.")
+    if name == "weights" and high > 0 and not 1e-30 < high < 1e30:  # keeps their squares finite
+        return weights / high, least / high
+    return weights, least
+
+
+def _stack(columns: list[Array], copy: bool, runner: Runner) -> Array:
+    first = columns[0]
+    if len(columns) == 1 and not (copy and not _is_read_only_map(first)):
+        return first[None]
+    values = np.empty((len(columns), len(first)))
+
+    def fill(rows: slice) -> None:
+        for target, column in zip(values, columns, strict=True):
+            target[rows] = column[rows]
+
+    runner.map(fill, len(first), len(columns))
+    return values
+
+
+def _is_read_only_map(array: Any) -> bool:
+    while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
+        array = array.base
+    return isinstance(array, np.memmap) and array.mode == "r"
+
+
+def read_sample(
+    data: Any,
+    weights: Any = None,
+    counts: Any = None,
+    nan_policy: str = "raise",
+    copy: bool = False,
+    runner: Runner = SERIAL,
+    allow_empty: bool = False,
+) -> Sample:
+    """Check the caller's data, and drop the rows that are missing or weigh nothing."""
+    omit = _checks.one_of("nan_policy", nan_policy, ("raise", "omit")) == "omit"
+    if weights is not None and counts is not None:
+        raise ValueError("Both weights and counts were given. Pass one of them.")
+    columns, axes = _read_columns(data)
+    rows = len(columns[0])
+    missing = keep = None
+    least = 1.0
+    if counts is not None:
+        weights, least = _read_weights(counts, "counts", rows, omit)
+    elif weights is not None:
+        weights, least = _read_weights(weights, "weights", rows, omit)
+    if omit:
+        missing = np.isnan(weights) if math.isnan(least) else np.zeros(rows, bool)
+        for column in columns:
+            missing |= np.isnan(column)
+        keep = ~missing if missing.any() else None
+    if not least > 0:
+        keep = weights > 0 if keep is None else keep & (weights > 0)
+    if keep is not None:
+        columns = [column[keep] for column in columns]
+    if weights is not None and (copy or keep is not None):
+        weights = weights.copy() if keep is None else weights[keep]
+    if not len(columns[0]) and not allow_empty:
+        cause = f"All {rows:,} rows are missing or weigh 0" if rows else "The data are empty"
+        raise ValueError(f"{cause}. Pass at least one row.")
+
+    values = _stack(columns, copy and keep is None, runner)
+    sample = Sample(values, axes, weights, counts is not None, runner)
+    sample.kept, sample.omitted = keep, 0 if missing is None else int(np.count_nonzero(missing))
+    return sample
+
+
+def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]:
+    """Queries as a (d, m) array, and the shape of the answer."""
+    d = len(axes)
+    named = named_columns(x)
+    if named is not None:
+        columns = _match_columns(named, axes)
+    elif d == 1:
+        columns = [x]
+    else:
+        array = as_array(x, "x")
+        if array.shape[-1:] != (d,):
+            raise ValueError(f"x has shape {array.shape}. Pass points of shape (..., {d}).")
+        if not any(axis.origin for axis in axes):
+            return np.asarray(array.reshape(-1, d), dtype=float).T, array.shape[:-1]
+        columns = list(np.moveaxis(array, -1, 0))
+    encoded = [axis.encode(column, "x") for axis, column in zip(axes, columns, strict=True)]
+    if d == 1:
+        return np.ascontiguousarray(encoded[0], dtype=float).reshape(1, -1), encoded[0].shape
+    stacked = np.array(np.broadcast_arrays(*encoded), dtype=float)
+    return stacked.reshape(d, -1), stacked.shape[1:]
+
+
+def _match_columns(named: list[tuple[Any, Any]], axes: Sequence[Axis]) -> list[Any]:
+    names = [axis.name for axis in axes]
+    if None in names or len(set(names)) < len(names):
+        if len(named) != len(axes):
+            raise ValueError(f"x has {len(named)} columns. Pass {len(axes)}, as the data have.")
+        return [column for _, column in named]
+    given = dict(named)
+    if absent := [name for name in names if name not in given]:
+        raise ValueError(f"x lacks the columns {absent}. Pass the data's columns: {names}.")
+    return [given[name] for name in names]

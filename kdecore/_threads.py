@@ -1,0 +1,99 @@
+"""Run a job in short chunks, on threads made for the call, with an optional progress bar."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from kdecore import _checks
+
+S = TypeVar("S")
+
+# Costs are in nanoseconds on one core.
+THREAD_COST = 2.5e5  # the least work that repays starting a thread
+CHUNK_COST = 2e7  # the most work between chances to answer Ctrl-C
+BAR_COST = 1e8  # estimates are rough, so a bar is readied well below its two-second delay
+CHUNK_ITEMS = 2**18  # a chunk converted to float64 stays in cache
+
+
+def available_workers() -> int:
+    """The cores this process may use, capped by OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores or 1, int(cap)) if cap.isdigit() and int(cap) else cores or 1
+
+
+class Runner:
+    """The caller's `workers` and `progress`. It holds no thread, so it survives a fork."""
+
+    def __init__(self, workers: int | None = None, progress: bool | str = "auto") -> None:
+        self.workers = None if workers is None else _checks.whole("workers", workers, 1)
+        if progress not in ("auto", True, False):
+            raise ValueError(f'progress is {progress!r}. Use "auto", True or False.')
+        self.progress = progress
+
+    def map(
+        self, work: Callable[[slice], S], n: int, cost: float, most: int = CHUNK_ITEMS
+    ) -> list[S]:
+        """Call `work` on chunks of range(n), each item costing `cost`; results come in order."""
+        if n * cost < THREAD_COST and n <= CHUNK_ITEMS:
+            return [work(slice(0, n))]
+        results: dict[int, S] = {}
+
+        def keep(_: None, chunk: slice) -> None:
+            results[chunk.start] = work(chunk)
+
+        self.fold(lambda: None, keep, n, cost, most=most)
+        return [results[start] for start in sorted(results)]
+
+    def fold(
+        self,
+        start: Callable[[], S],
+        work: Callable[[S, slice], None],
+        n: int,
+        cost: float,
+        start_cost: float = 0,
+        most: int = CHUNK_ITEMS,
+    ) -> list[S]:
+        """Give each thread a state from `start` and a fixed share of the chunks to work into it."""
+        threads = int(n * cost / (THREAD_COST + start_cost))
+        threads = min(threads, n, self.workers or available_workers()) if threads > 1 else 1
+        rounds = -(-n // (threads * max(1, min(most, int(CHUNK_COST / cost)))))
+        size = -(-n // (threads * rounds)) if n else 1
+        stopped = False
+
+        def share(index: int, report: Callable[[int], Any] = int) -> S:
+            state = start()
+            for first in range(index * size, n, threads * size):
+                if stopped:
+                    break
+                work(state, slice(first, min(first + size, n)))
+                report(min(threads * size, n - first))
+            return state
+
+        if threads == 1 and n * cost < BAR_COST:
+            return [share(0)]
+        with self.bar(n, n * cost) as report, ThreadPoolExecutor(threads) as pool:
+            try:
+                others = [pool.submit(share, index) for index in range(1, threads)]
+                return [share(0, report)] + [other.result() for other in others]
+            finally:
+                stopped = True
+
+    @contextmanager
+    def bar(self, total: int | None, cost: float = BAR_COST) -> Iterator[Callable[[int], Any]]:
+        """Yield a function that advances a bar, which shows only after two seconds."""
+        if not self.progress or cost < BAR_COST:
+            yield int
+            return
+        from tqdm.auto import tqdm  # slower to import than all of kdecore
+
+        hidden = None if self.progress == "auto" else False  # None: unless on a terminal
+        with tqdm(
+            total=total, desc="kdecore", delay=2, disable=hidden, leave=False, unit_scale=True
+        ) as bar:
+            yield bar.update
+
+
+SERIAL = Runner(1, False)

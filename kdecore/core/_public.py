@@ -1,0 +1,169 @@
+"""Checked wrappers of the compiled kernels."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kdecore import _checks, _loops
+from kdecore._columns import as_array
+from kdecore._kernels import Kernel, as_kernel, family
+from kdecore._sample import Sample, read_queries, read_sample
+from kdecore._shapes import Product, Shape
+from kdecore._threads import Runner
+from kdecore._types import Floats
+from kdecore.core import _convolution, _splines
+from kdecore.core._points import Points, Tree, sum_at, sum_over_pairs
+
+_ORDERS = {"nearest": 1, "linear": 2, "cubic": 4}
+
+
+def build() -> str:
+    """Name the build of the loops in use: "baseline", "avx2" or "avx512".
+
+    The fastest that the processor runs is chosen at import, unless the environment variable
+    KDECORE_BUILD names another.
+    """
+    return _loops.active
+
+
+def _vector(values: ArrayLike, name: str) -> Floats:
+    array = as_array(values, name)
+    if array.ndim != 1 or not array.size:
+        raise ValueError(f"{name} has shape {array.shape}. Pass a vector that is not empty.")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} has NaN or infinite values. Remove or replace them.")
+    return np.ascontiguousarray(array, dtype=float)
+
+
+def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]:
+    sample = read_sample(data)
+    sample.require_finite()
+    masses = None if weights is None else _vector(weights, "weights")
+    if masses is not None and len(masses) != sample.rows:
+        raise ValueError(f"There are {len(masses):,} weights for {sample.rows:,} rows. Match them.")
+    return sample, Points(sample.values, masses)
+
+
+def _product(shape: Shape, bandwidth: Any, d: int) -> Product:
+    bandwidths = _checks.per_axis("bandwidth", bandwidth, d)
+    return Product([shape] * d, [_checks.bandwidth(h) for h in bandwidths])
+
+
+def direct_sum(
+    data: ArrayLike,
+    x: ArrayLike,
+    bandwidth: ArrayLike,
+    kernel: str | Kernel = "gaussian",
+    *,
+    weights: ArrayLike | None = None,
+    workers: int | None = None,
+) -> Floats:
+    """Sum weights[i] * K((x - data[i]) / bandwidth) over all rows i, at each point of x.
+
+    With d columns, K is the product of d kernels and `bandwidth` is one number or d.
+
+    Examples
+    --------
+    >>> direct_sum([0, 1], [0, 0.5, 3], 2, "triangular")
+    array([1.5, 1.5, 0. ])
+    """
+    sample, points = _points(data, weights)
+    product = _product(family(as_kernel(kernel)).shape, bandwidth, points.d)
+    queries, shape = read_queries(x, sample.axes)
+    sums, _ = sum_at(Tree(points), product, queries, Runner(workers))
+    sums[np.isnan(queries).any(axis=0)] = np.nan
+    return (sums * product.height).reshape(shape)[()]
+
+
+def pair_sums(
+    data: ArrayLike,
+    bandwidth: ArrayLike,
+    kernel: str | Kernel = "gaussian",
+    *,
+    weights: ArrayLike | None = None,
+    workers: int | None = None,
+) -> tuple[float, float]:
+    """Sum K, and its self-convolution, over all ordered pairs of different rows.
+
+    Each term is weights[i] * weights[j] * K((data[i] - data[j]) / bandwidth), for i != j. These
+    are the two double sums of cross-validation. They take O(n**2) time and O(n) memory.
+
+    Examples
+    --------
+    >>> [round(total, 12) for total in pair_sums([0, 1], 2, "uniform")]
+    [1.0, 0.75]
+    """
+    _, points = _points(data, weights)
+    shapes, runner = family(as_kernel(kernel)), Runner(workers)
+
+    def total(shape: Shape) -> float:
+        product = _product(shape, bandwidth, points.d)
+        return 2 * product.height * sum_over_pairs(points, product, runner)
+
+    return total(shapes.shape), total(shapes.convolved)
+
+
+def bin_counts(
+    data: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    size: ArrayLike,
+    method: str = "linear",
+    *,
+    weights: ArrayLike | None = None,
+    workers: int | None = None,
+) -> Floats:
+    """Share each row's weight among the nodes `linspace(low, high, size)`, in up to 3 dimensions.
+
+    `method` is "nearest", "linear" or "cubic": B-splines of order 1, 2 and 4. Shares that belong
+    to nodes beyond the ends are not returned, so leave room to keep the whole weight.
+
+    Examples
+    --------
+    >>> bin_counts([0.25, 2], 0, 2, 3)
+    array([0.75, 0.25, 1.  ])
+    """
+    order = _ORDERS[_checks.one_of("method", method, _ORDERS)]
+    sample, points = _points(data, weights)
+    d = points.d
+    if d > 3:
+        raise ValueError(f"The data have {d} columns. Binning takes at most 3.")
+    sizes = [_checks.whole("size", n, 2) for n in _checks.per_axis("size", size, d)]
+    _checks.whole("The number of nodes", math.prod(sizes), 2, _checks.MOST_GRID_POINTS)
+    lows, highs = (
+        np.array(
+            [
+                _checks.number(name, axis.encode(end, name))
+                for axis, end in zip(sample.axes, _checks.per_axis(name, ends, d), strict=True)
+            ]
+        )
+        for name, ends in (("low", low), ("high", high))
+    )
+    steps = (highs / 2 - lows / 2) / (np.array(sizes) - 1) * 2 if (lows < highs).all() else lows * 0
+    if not ((steps > 1e-300) & (steps < 1e300)).all():
+        raise ValueError(f"low is {low!r} and high is {high!r}. Pass a high that is above low.")
+    pad = order - 1  # nodes beyond each end that a point can share with the grid's own
+    shape = [n + 2 * pad for n in sizes]
+    shape[-1] += _splines.WIDTH - order
+    lattice = _splines.spread(points, lows, steps, shape, Runner(workers), order / 2, order)
+    return lattice[tuple(slice(pad, pad + n) for n in sizes)].copy()
+
+
+def convolve(
+    signal: ArrayLike, taps: ArrayLike, method: str = "auto", *, workers: int | None = None
+) -> Floats:
+    """Convolve two vectors in full, as `numpy.convolve` does.
+
+    `method` is "direct", which keeps small values accurate; "fft", which leaves noise of 1e-16
+    of the largest value and is faster for long taps; or "auto", the faster of the two.
+
+    Examples
+    --------
+    >>> convolve([1, 2, 3], [1, 1])
+    array([1., 3., 5., 3.])
+    """
+    method = _checks.one_of("method", method, ("auto", "direct", "fft"))
+    vectors = _vector(signal, "signal"), _vector(taps, "taps")
+    return _convolution.convolve(*vectors, Runner(workers), method)

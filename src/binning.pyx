@@ -1,0 +1,222 @@
+"""Single passes over a column: its extent, and the first four moments of cells.
+
+A cell is [edge, edge + step), with step a power of two and edge a multiple of it. Its moments
+are sums of w * t**k, k = 0 to 3, where t in [-1/2, 1/2) is the offset from its middle in steps.
+"""
+
+from libc.math cimport INFINITY, NAN, fabs, floor, sqrt
+
+from vectors cimport add_quad
+
+cdef enum:
+    BLOCK = 128  # points whose cells are worked out by one vector loop before they are added
+
+
+cdef struct Extent:
+    double low[BLOCK]
+    double high[BLOCK]
+
+
+cdef inline void open_extent(Extent *seen) noexcept nogil:
+    cdef int j
+    for j in range(BLOCK):
+        seen.low[j], seen.high[j] = INFINITY, -INFINITY
+
+
+cdef inline void widen(Extent *seen, const double *x, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        seen.low[j] = x[j] if (x[j] < seen.low[j]) | (x[j] != x[j]) else seen.low[j]
+        seen.high[j] = x[j] if x[j] > seen.high[j] else seen.high[j]
+
+
+cdef tuple close_extent(const Extent *seen):
+    cdef double low = INFINITY, high = -INFINITY
+    cdef int j
+    for j in range(BLOCK):
+        if seen.low[j] != seen.low[j]:
+            return NAN, NAN
+        low, high = min(low, seen.low[j]), max(high, seen.high[j])
+    return low, high
+
+
+def extent(const double[::1] x):
+    """The least and the greatest value; both NaN if any value is."""
+    cdef Extent seen
+    cdef Py_ssize_t start = 0
+    with nogil:
+        open_extent(&seen)
+        while start < x.shape[0]:
+            widen(&seen, &x[start], min(<Py_ssize_t>BLOCK, x.shape[0] - start))
+            start += BLOCK
+    return close_extent(&seen)
+
+
+def add_moments(
+    const double[::1] x, const double[::1] weights, double start, double step,
+    double[:, ::1] moments, const unsigned char[::1] closed, int[::1] spilled,
+):
+    """Add points to the cells from `start` on. The last row of `moments` is scrap.
+
+    Points outside the cells, or in a `closed` one, are listed in `spilled` instead. Returns
+    their number and the extent of x.
+    """
+    cdef double powers[4 * BLOCK]
+    cdef double ones[BLOCK]
+    cdef int cell[BLOCK]
+    cdef Extent seen
+    cdef const double *block
+    cdef const double *w = ones
+    cdef double *table = &moments[0, 0]
+    cdef int cells = <int>moments.shape[0] - 1, last
+    cdef Py_ssize_t first = 0, n, j, count = 0
+    cdef double inverse = 1 / step, t
+    with nogil:
+        open_extent(&seen)
+        for j in range(BLOCK):
+            ones[j] = 1
+        while first < x.shape[0]:
+            n = min(<Py_ssize_t>BLOCK, x.shape[0] - first)
+            block = &x[first]
+            if weights is not None:
+                w = &weights[first]
+            widen(&seen, block, n)
+            last = 0
+            for j in range(n):
+                t = (block[j] - start) * inverse
+                t = t if (t >= 0) & (t < cells) else cells
+                cell[j] = <int>t
+                last = max(last, cell[j])
+                t = t - cell[j] - 0.5
+                powers[4 * j] = w[j]
+                powers[4 * j + 1] = w[j] * t
+                powers[4 * j + 2] = w[j] * t * t
+                powers[4 * j + 3] = w[j] * t * t * t
+            for j in range(n):
+                add_quad(table + 4 * <Py_ssize_t>cell[j], powers + 4 * j)
+            if closed is not None:
+                for j in range(n):
+                    spilled[count] = <int>(first + j)
+                    count += closed[cell[j]]
+            elif last == cells:
+                for j in range(n):
+                    spilled[count] = <int>(first + j)
+                    count += cell[j] == cells
+            first += BLOCK
+    return count, close_extent(&seen)
+
+
+def occupied(double[:, ::1] moments, double start, double step, double[::1] edges):
+    """Move the cells that hold mass to the front, write their edges, and count them."""
+    cdef Py_ssize_t j, k, count = 0
+    with nogil:
+        for j in range(moments.shape[0] - 1):
+            edges[count] = start + j * step
+            for k in range(4):
+                moments[count, k] = moments[j, k]
+            count += moments[j, 0] != 0
+    return count
+
+
+def regroup(
+    const double[::1] edges, const double[:, ::1] moments, double step, double new_step,
+    double[::1] new_edges, double[:, ::1] new_moments,
+):
+    """Add sorted cells into cells as wide or wider, and count those.
+
+    Points are cells of step 0, whose `moments` are one column of weights, or None.
+    """
+    cdef Py_ssize_t i, k, count = 0
+    cdef double inverse = 1 / new_step, a = step * inverse, b, edge
+    cdef double m0 = 1, m1 = 0, m2 = 0, m3 = 0
+    with nogil:
+        for i in range(edges.shape[0]):
+            edge = edges[i]
+            if fabs(edge * inverse) < 4503599627370496.0:  # from 2**52 on, it is a multiple
+                edge = floor(edge * inverse) * new_step
+            if count == 0 or edge != new_edges[count - 1]:
+                new_edges[count] = edge
+                for k in range(4):
+                    new_moments[count, k] = 0
+                count += 1
+            if moments is not None:
+                m0 = moments[i, 0]
+            if step > 0:
+                m1, m2, m3 = a * moments[i, 1], a * a * moments[i, 2], a * a * a * moments[i, 3]
+            b = (edges[i] - edge) * inverse + 0.5 * a - 0.5
+            new_moments[count - 1, 0] += m0
+            new_moments[count - 1, 1] += m1 + b * m0
+            new_moments[count - 1, 2] += m2 + b * (2 * m1 + b * m0)
+            new_moments[count - 1, 3] += m3 + b * (3 * m2 + b * (3 * m1 + b * m0))
+    return count
+
+
+def quadrature(
+    const double[::1] edges, const double[:, ::1] moments, double step, double slack,
+    double[::1] x, double[::1] weights,
+):
+    """Write points with the cells' moments, at most four a cell, and count them.
+
+    Gauss's rule gives two points with positive weights. Where float64 would round them by over
+    `slack` steps, four points that it holds exactly take their place, with signed weights.
+    """
+    cdef Py_ssize_t i, k, count = 0
+    cdef double mass, mean, m2, m3, variance, skew, root, low, high, share, error
+    with nogil:
+        for i in range(edges.shape[0]):
+            mass = moments[i, 0]
+            mean, m2, m3 = moments[i, 1] / mass, moments[i, 2] / mass, moments[i, 3] / mass
+            variance = m2 - mean * mean
+            low = high = mean
+            share = 1
+            if variance > 1e-13:  # below this it is rounding
+                skew = (m3 - mean * (3 * variance + mean * mean)) / (2 * variance)
+                root = sqrt(skew * skew + variance)
+                low, high = max(mean + skew - root, -0.5), min(mean + skew + root, 0.5)
+                share = (high - mean) / (high - low)
+                if not 0 < share < 1:
+                    low, high, share = mean, mean, 1
+            x[count] = edges[i] + (low + 0.5) * step
+            x[count + 1] = edges[i] + (high + 0.5) * step
+            error = (
+                share * fabs((x[count] - edges[i]) / step - 0.5 - low)
+                + (1 - share) * fabs((x[count + 1] - edges[i]) / step - 0.5 - high)
+            )
+            if error <= slack or (edges[i] + 0.25 * step) - edges[i] != 0.25 * step:
+                weights[count], weights[count + 1] = mass * share, mass * (1 - share)
+                count += 1 + (share < 1)
+                continue
+            # Lagrange's weights at t = -1/2, -1/4, 1/4 and 1/2.
+            for k in range(4):
+                x[count + k] = edges[i] + 0.25 * (k + k // 2) * step
+            weights[count] = mass * (16 * m2 - 1 - 32 * m3 + 2 * mean) / 6
+            weights[count + 1] = mass * (4 - 16 * m2 + 64 * m3 - 16 * mean) / 6
+            weights[count + 2] = mass * (4 - 16 * m2 - 64 * m3 + 16 * mean) / 6
+            weights[count + 3] = mass * (16 * m2 - 1 + 32 * m3 - 2 * mean) / 6
+            count += 4
+    return count
+
+
+def find_between(const double[::1] x, const double[:, ::1] spans, int[::1] found):
+    """List the points in either of two half-open spans, and count them.
+
+    Also returns how many points lie below each span.
+    """
+    cdef double a = spans[0, 0], b = spans[0, 1], c = spans[1, 0], d = spans[1, 1]
+    cdef const double *block
+    cdef Py_ssize_t first = 0, n, j, count = 0, below_a = 0, below_c = 0, inside
+    with nogil:
+        while first < x.shape[0]:
+            n = min(<Py_ssize_t>32, x.shape[0] - first)  # short, so that most blocks have none
+            block = &x[first]
+            inside = 0
+            for j in range(n):
+                below_a += block[j] < a
+                below_c += block[j] < c
+                inside += (block[j] >= a) & (block[j] < b) | (block[j] >= c) & (block[j] < d)
+            if inside:
+                for j in range(n):
+                    found[count] = <int>(first + j)
+                    count += (block[j] >= a) & (block[j] < b) | (block[j] >= c) & (block[j] < d)
+            first += n
+    return count, below_a, below_c

@@ -1,0 +1,57 @@
+"""Convolution: the direct sum, and the steps around a Fourier transform."""
+
+from vectors cimport LANES, ZERO, load, store, vector
+
+cdef enum:
+    HELD = 4  # vectors of output kept in registers while the taps go by
+
+
+def correlate(
+    const double[:, ::1] signal, const double[::1] taps, Py_ssize_t stride, double[:, ::1] out
+):
+    """out[r, i] is the sum over k of taps[k] * signal[r, i + k * stride]."""
+    cdef vector held[HELD]
+    cdef const double *source
+    cdef Py_ssize_t row, i, j, k, n = out.shape[1], width = <Py_ssize_t>HELD * LANES
+    cdef double value
+    with nogil:
+        for row in range(out.shape[0]):
+            if n < width:
+                for i in range(n):
+                    value = 0
+                    for k in range(taps.shape[0]):
+                        value += taps[k] * signal[row, i + k * stride]
+                    out[row, i] = value
+                continue
+            i = 0
+            while i < n:
+                i = min(i, n - width)  # the last block overlaps the one before
+                for j in range(HELD):
+                    held[j] = ZERO
+                for k in range(taps.shape[0]):
+                    source = &signal[row, i + k * stride]
+                    for j in range(HELD):
+                        held[j] = held[j] + taps[k] * load(source + j * LANES)
+                for j in range(HELD):
+                    store(&out[row, i + j * LANES], held[j])
+                i += width
+
+
+def pad(const double[::1] signal, const double[::1] taps, double[:, ::1] out):
+    """Lay signal and taps in two zero-padded rows, for one transform of both."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(out.shape[1]):
+            out[0, i] = signal[i] if i < signal.shape[0] else 0
+            out[1, i] = taps[i] if i < taps.shape[0] else 0
+
+
+def multiply_spectra(double[:, ::1] spectra):
+    """Multiply the first row by the second, both being pairs of real and imaginary parts."""
+    cdef Py_ssize_t i
+    cdef double real, imaginary
+    with nogil:
+        for i in range(spectra.shape[1] // 2):
+            real, imaginary = spectra[0, 2 * i], spectra[0, 2 * i + 1]
+            spectra[0, 2 * i] = real * spectra[1, 2 * i] - imaginary * spectra[1, 2 * i + 1]
+            spectra[0, 2 * i + 1] = real * spectra[1, 2 * i + 1] + imaginary * spectra[1, 2 * i]

@@ -1,0 +1,372 @@
+"""Sums of a product of shapes over points: at queries, over pairs, and onto a grid."""
+
+from libc.math cimport INFINITY, exp, fabs, log
+
+from shapes cimport (
+    PIECES, SIDE, TILE, add_squares, evaluate, exp_negative, has_exponent, is_bell, least,
+    multiply_factor,
+)
+from vectors cimport LANES, add_up, load, store
+
+cdef enum:
+    BATCH = 128  # queries that walk the tree together, so that a tile is fetched once for all
+
+
+cdef struct Points:
+    const double *x  # (d, n)
+    const double *weights  # or NULL
+    const double *shapes  # (d, width)
+    const double *h
+    Py_ssize_t d, n, width
+
+
+cdef struct Query:
+    const double *at
+    const double *own  # where the weight `left_out` is taken from the points, or NULL
+    double left_out
+    double sum  # the result is sum * exp(-shift)
+    double shift
+    double cutoff  # squared distance, in bandwidths, past which points are skipped
+
+
+cdef struct Tree:
+    const double *boxes  # (nodes, 2, d), a heap with the root at 1
+    const double *masses
+    Py_ssize_t leaves, leaf_size
+    double slack  # log(1 / relative error), or 0 to keep each query's cutoff fixed
+    bint shifted, cumulative
+
+
+cdef Points describe(
+    const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
+    const double[::1] h,
+) noexcept:
+    cdef Points points = Points(
+        &x[0, 0], NULL, &shapes[0, 0], &h[0], x.shape[0], x.shape[1], shapes.shape[1]
+    )
+    if weights is not None:
+        points.weights = &weights[0]
+    return points
+
+
+cdef void leave_out(
+    const Points *points, Query *query, Py_ssize_t start, Py_ssize_t n, double *squares,
+    double *factor,
+) noexcept nogil:
+    cdef Py_ssize_t j, axis
+    cdef double taken
+    for j in range(n):
+        for axis in range(points.d):
+            if points.x[axis * points.n + start + j] != query.own[axis]:
+                break
+        else:
+            taken = min(query.left_out, factor[j])
+            query.left_out -= taken
+            factor[j] -= taken
+            if factor[j] == 0:
+                squares[j] = INFINITY
+
+
+cdef double add_tile(
+    const Points *points, Query *query, Py_ssize_t start, Py_ssize_t n, bint shifted
+) noexcept nogil:
+    """Add at most TILE points to a query's sum, and return what they gave."""
+    cdef double squares[TILE]
+    cdef double factor[TILE]
+    cdef const double *shape
+    cdef const double *x
+    cdef Py_ssize_t j, axis
+    cdef double shift, part
+    cdef bint decays = False
+
+    for j in range(n):
+        squares[j] = 0
+    if points.weights == NULL:
+        for j in range(n):
+            factor[j] = 1
+    else:
+        for j in range(n):
+            factor[j] = points.weights[start + j]
+    if query.left_out > 0:
+        leave_out(points, query, start, n, squares, factor)
+
+    for axis in range(points.d):
+        shape = points.shapes + axis * points.width
+        x = points.x + axis * points.n + start
+        if has_exponent(shape):
+            decays = True
+            add_squares(query.at[axis], x, n, 1 / points.h[axis], squares)
+        if not is_bell(shape):
+            multiply_factor(shape, query.at[axis], x, n, points.h[axis], factor)
+
+    if shifted:
+        shift = 0.5 * least(squares, n)
+        if shift < query.shift:
+            query.sum *= exp(shift - query.shift)
+            query.shift = shift
+    if decays:
+        shift = query.shift
+        for j in range(n):
+            factor[j] *= exp_negative(shift - 0.5 * squares[j])
+    part = add_up(factor, n)
+    query.sum += part
+    return part
+
+
+cdef double box_distance(
+    const Points *points, const Tree *tree, Py_ssize_t node, const double *at
+) noexcept nogil:
+    """Squared distance in bandwidths to a node's box; infinite where the shape cannot reach."""
+    cdef const double *low = tree.boxes + 2 * node * points.d
+    cdef const double *high = low + points.d
+    cdef const double *shape
+    cdef double gap, squares = 0
+    cdef Py_ssize_t axis
+    for axis in range(points.d):
+        shape = points.shapes + axis * points.width
+        gap = 0
+        if shape[SIDE] >= 0:
+            gap = max(gap, low[axis] - at[axis])
+        if shape[SIDE] <= 0:
+            gap = max(gap, at[axis] - high[axis])
+        if shape[PIECES] == 0:
+            gap /= points.h[axis]
+            squares += gap * gap
+        elif gap > shape[PIECES] * points.h[axis]:
+            return INFINITY
+    return squares
+
+
+cdef bint counts_whole(
+    const Points *points, const Tree *tree, Py_ssize_t node, const double *at
+) noexcept nogil:
+    """Whether a cumulative shape is 1, to rounding, on all of a node's box."""
+    cdef const double *low = tree.boxes + 2 * node * points.d
+    cdef const double *shape
+    cdef double gap
+    cdef Py_ssize_t axis
+    for axis in range(points.d):
+        shape = points.shapes + axis * points.width
+        gap = at[axis] - low[points.d + axis] if shape[SIDE] > 0 else low[axis] - at[axis]
+        if not gap > (shape[PIECES] or 9.5) * points.h[axis]:
+            return False
+    return True
+
+
+cdef void add_leaf(
+    const Points *points, const Tree *tree, Py_ssize_t node, Query *query
+) noexcept nogil:
+    cdef Py_ssize_t start = (node - tree.leaves) * tree.leaf_size
+    cdef double part = add_tile(
+        points, query, start, min(tree.leaf_size, points.n - start), tree.shifted
+    )
+    # A logarithm for each leaf would cost as much as the leaf: wait until the sum has doubled.
+    if tree.slack > 0 and 2 * fabs(part) > fabs(query.sum):
+        query.cutoff = min(
+            query.cutoff, 2 * (tree.slack + query.shift + log(tree.masses[1] / fabs(query.sum)))
+        )
+
+
+cdef void seed_cutoff(const Points *points, const Tree *tree, Query *query) noexcept nogil:
+    """Bound the sum from below by one nearby leaf, so that the walk can skip from its start."""
+    cdef Query trial = query[0]
+    cdef Py_ssize_t node = 1
+    while node < tree.leaves:
+        node *= 2
+        if tree.masses[node + 1] > 0 and (
+            box_distance(points, tree, node + 1, query.at)
+            < box_distance(points, tree, node, query.at)
+        ):
+            node += 1
+    add_leaf(points, tree, node, &trial)
+    query.cutoff = trial.cutoff
+
+
+cdef void walk(
+    const Points *points, const Tree *tree, Py_ssize_t node, Query **queries, int count
+) noexcept nogil:
+    cdef Query *near[BATCH]
+    cdef int k, kept = 0
+    cdef double distance
+    if tree.masses[node] == 0:
+        return
+    for k in range(count):
+        distance = box_distance(points, tree, node, queries[k].at)
+        if distance > queries[k].cutoff or distance == INFINITY:
+            continue
+        if tree.cumulative and counts_whole(points, tree, node, queries[k].at):
+            queries[k].sum += tree.masses[node]
+        elif node >= tree.leaves:
+            add_leaf(points, tree, node, queries[k])
+        else:
+            near[kept] = queries[k]
+            kept += 1
+    if kept:
+        walk(points, tree, 2 * node, near, kept)
+        walk(points, tree, 2 * node + 1, near, kept)
+
+
+def sums(
+    const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
+    const double[::1] h, const double[:, ::1] at, double[::1] out, double[::1] shifts,
+    const double[:, ::1] own, const double[::1] left_out,
+    const double[:, :, ::1] boxes, const double[::1] masses, Py_ssize_t leaf_size,
+    double cutoff, double slack,
+):
+    """Sum at each row of `at`: over all points, or with `boxes` over those that matter.
+
+    With `shifts`, the sums are out * exp(-shifts). With `own`, the weight `left_out` is taken
+    from the points that lie there.
+    """
+    cdef Points points = describe(x, weights, shapes, h)
+    cdef Query batch[BATCH]
+    cdef Query *members[BATCH]
+    cdef Tree tree
+    cdef Py_ssize_t first = 0, start, k, count
+    tree.shifted = shifts is not None
+    if boxes is not None:
+        tree = Tree(
+            &boxes[0, 0, 0], &masses[0], masses.shape[0] // 2, leaf_size, slack,
+            tree.shifted, shapes[0, <int>SIDE] != 0,
+        )
+    with nogil:
+        while first < at.shape[0]:
+            count = min(<Py_ssize_t>BATCH, at.shape[0] - first)
+            for k in range(count):
+                members[k] = &batch[k]
+                batch[k] = Query(&at[first + k, 0], NULL, 0, 0, 0, cutoff)
+                if tree.shifted:
+                    batch[k].shift = 1e308
+                if own is not None:
+                    batch[k].own = &own[first + k, 0]
+                    batch[k].left_out = left_out[first + k]
+                if boxes is not None and slack > 0:
+                    seed_cutoff(&points, &tree, &batch[k])
+            if boxes is not None:
+                walk(&points, &tree, 1, members, <int>count)
+            else:
+                start = 0
+                while start < points.n:
+                    for k in range(count):
+                        add_tile(
+                            &points, &batch[k], start, min(<Py_ssize_t>TILE, points.n - start),
+                            tree.shifted,
+                        )
+                    start += TILE
+            for k in range(count):
+                out[first + k] = batch[k].sum
+                if tree.shifted:
+                    shifts[first + k] = batch[k].shift
+            first += count
+
+
+def pair_sum(
+    const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
+    const double[::1] h, const double[:, ::1] rows, Py_ssize_t first,
+):
+    """Sum over pairs i < j, for the points i from `first` on whose coordinates are `rows`."""
+    cdef Points points = describe(x, weights, shapes, h)
+    cdef Query query
+    cdef Py_ssize_t i, begin, end, start = first + 1
+    cdef double result = 0
+    with nogil:
+        while start < points.n:
+            end = min(start + <Py_ssize_t>TILE, points.n)
+            for i in range(first, min(first + rows.shape[0], end - 1)):
+                begin = max(start, i + 1)
+                query = Query(&rows[i - first, 0], NULL, 0, 0, 0, 0)
+                add_tile(&points, &query, begin, end - begin, False)
+                result += query.sum if weights is None else query.sum * weights[i]
+            start = end
+    return result
+
+
+def tabulate(
+    const double[::1] shape, const double[::1] x, double h, const double[::1] at,
+    double[:, ::1] out,
+):
+    """out[k, j] = shape((at[k] - x[j]) / h)."""
+    cdef Py_ssize_t k, start
+    with nogil:
+        for k in range(at.shape[0]):
+            start = 0
+            while start < x.shape[0]:
+                evaluate(
+                    &shape[0], at[k], &x[start], min(<Py_ssize_t>TILE, x.shape[0] - start), h,
+                    &out[k, start],
+                )
+                start += TILE
+
+
+cdef inline void add_row(double *row, const double *values, Py_ssize_t n, double w) noexcept nogil:
+    cdef Py_ssize_t j = 0
+    while j < n:
+        store(row + j, load(row + j) + w * load(values + j))
+        j += LANES
+
+
+def scatter(
+    const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
+    const double[::1] h, double reach, const double[:, ::1] axes, const Py_ssize_t[::1] sizes,
+    double[:, ::1] values, double[::1] out,
+):
+    """Add each point's product of shapes to the nodes of an even grid that are within reach.
+
+    There are at most 4 axes. Rows of `axes` and of the work space `values`, and the flat grid
+    `out`, have 8 spare entries, so that whole vectors can be read and written.
+    """
+    cdef Py_ssize_t count[4]
+    cdef Py_ssize_t stride[4]
+    cdef double density[4]
+    cdef const double *factors[4]
+    cdef Py_ssize_t d = x.shape[0], skip = 4 - d, i, axis, first, last, n, j, corner, a, b, c
+    cdef double one = 1, at, centre, half, w
+    cdef double *row
+    for axis in range(4):
+        count[axis], stride[axis], factors[axis] = 1, 0, &one
+    n = 1
+    for axis in range(d - 1, -1, -1):
+        stride[skip + axis], factors[skip + axis] = n, &values[axis, 0]
+        n *= sizes[axis]
+        density[axis] = (sizes[axis] - 1) / (axes[axis, sizes[axis] - 1] - axes[axis, 0])
+
+    with nogil:
+        for i in range(x.shape[1]):
+            corner = 0
+            for axis in range(d):
+                at = x[axis, i]
+                centre = (at - axes[axis, 0]) * density[axis]
+                half = reach * h[axis] * density[axis]
+                if not -half - 1 < centre < sizes[axis] + half:
+                    break
+                # The nodes are even only to rounding: settle each end on the nodes themselves.
+                first = <Py_ssize_t>max(centre - half + 1, 0.0)
+                first = min(first, sizes[axis])
+                last = <Py_ssize_t>min(centre + half + 1, <double>sizes[axis])
+                while first > 0 and at - axes[axis, first - 1] <= reach * h[axis]:
+                    first -= 1
+                while last < sizes[axis] and axes[axis, last] - at <= reach * h[axis]:
+                    last += 1
+                n = last - first
+                if n <= 0:
+                    break
+                j = 0
+                while j < n:
+                    evaluate(
+                        &shapes[axis, 0], at, &axes[axis, first + j],
+                        min(<Py_ssize_t>TILE, (n - j + 7) & ~7), h[axis], &values[axis, j],
+                    )
+                    j += TILE
+                for j in range(8):
+                    values[axis, n + j] = 0
+                count[skip + axis] = n
+                corner += first * stride[skip + axis]
+            else:
+                for a in range(count[0]):
+                    for b in range(count[1]):
+                        w = factors[0][a] * factors[1][b]
+                        if weights is not None:
+                            w *= weights[i]
+                        row = &out[corner + a * stride[0] + b * stride[1]]
+                        for c in range(count[2]):
+                            add_row(row + c * stride[2], factors[3], count[3], w * factors[2][c])

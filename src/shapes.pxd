@@ -1,0 +1,143 @@
+# Every kernel, derivative, integral and self-convolution, evaluated on a tile of points.
+# A shape is a row of doubles made by kdecore._shapes.Shape.packed: a header, then polynomial
+# coefficients in rising powers.
+
+from libc.math cimport erfc, fabs
+from libc.stdint cimport int64_t
+
+cdef enum:
+    TILE = 512  # points at a time: the buffers stay in the first-level cache
+
+cdef enum:
+    PIECES  # 0: a polynomial in |u| times exp(-u**2 / 2); else that many pieces of width 1
+    TERMS  # coefficients in each polynomial
+    ODD  # whether the sign of u multiplies the value
+    SIDE  # 0, or +1 or -1 for a share of mass below or above: the polynomial is then the tail's
+    HEADER
+
+
+cdef inline double exp_negative(double x) noexcept nogil:
+    """exp(x) for x <= 0, free of branches so that loops over it vectorise."""
+    # Adding 1.5 * 2**52 rounds to an integer and leaves it in the low bits.
+    cdef double rounded = x * 1.4426950408889634 + 6755399441055744.0
+    cdef double k = rounded - 6755399441055744.0
+    cdef double r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10
+    cdef double p = 1.0 / 479001600
+    p = ((p * r + 1.0 / 39916800) * r + 1.0 / 3628800) * r + 1.0 / 362880
+    p = (((p * r + 1.0 / 40320) * r + 1.0 / 5040) * r + 1.0 / 720) * r + 1.0 / 120
+    p = ((((p * r + 1.0 / 24) * r + 1.0 / 6) * r + 0.5) * r + 1) * r + 1
+    cdef unsigned long long bits = ((<unsigned long long *>&rounded)[0] + 1023) << 52
+    p *= (<double *>&bits)[0]
+    return p if x > -708 else 0
+
+
+cdef inline double least(const double *values, Py_ssize_t n) noexcept nogil:
+    """The least of non-negative values, which order as their bits do."""
+    cdef int64_t low = 0x7FF0000000000000
+    cdef Py_ssize_t j
+    for j in range(n):
+        low = min(low, (<const int64_t *>values)[j])
+    return (<double *>&low)[0]
+
+
+cdef inline void horner(
+    const double *coefficients, int terms, const double *v, Py_ssize_t n, double *out
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef int k = terms - 1
+    cdef double a = coefficients[k], b, c
+    for j in range(n):
+        out[j] = a
+    while k >= 3:
+        a, b, c = coefficients[k - 1], coefficients[k - 2], coefficients[k - 3]
+        for j in range(n):
+            out[j] = ((out[j] * v[j] + a) * v[j] + b) * v[j] + c
+        k -= 3
+    while k >= 1:
+        a = coefficients[k - 1]
+        for j in range(n):
+            out[j] = out[j] * v[j] + a
+        k -= 1
+
+
+cdef inline bint is_bell(const double *shape) noexcept nogil:
+    """Whether the shape is exp(-u**2 / 2) and no more."""
+    return shape[PIECES] == 0 and shape[TERMS] == 0 and shape[SIDE] == 0
+
+
+cdef inline bint has_exponent(const double *shape) noexcept nogil:
+    return shape[PIECES] == 0 and shape[SIDE] == 0
+
+
+cdef inline void add_squares(
+    double query, const double *x, Py_ssize_t n, double inverse, double *squares
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef double u
+    for j in range(n):
+        u = (query - x[j]) * inverse
+        squares[j] += u * u
+
+
+cdef inline void multiply_factor(
+    const double *shape, double query, const double *x, Py_ssize_t n, double h, double *factor
+) noexcept nogil:
+    """Multiply by all of the shape at (query - x) / h that add_squares does not cover."""
+    cdef double v[TILE]
+    cdef double value[TILE]
+    cdef double outer[TILE]
+    cdef Py_ssize_t j
+    cdef int piece, pieces = <int>shape[PIECES], terms = <int>shape[TERMS]
+    cdef double inverse = 1 / h, side = shape[SIDE], end
+
+    if pieces == 0:
+        for j in range(n):
+            v[j] = fabs(query - x[j]) * inverse
+            v[j] = v[j] if v[j] < 1e10 else 1e10  # keeps the polynomial finite
+        if terms:
+            horner(shape + HEADER, terms, v, n, value)
+        if side != 0:
+            for j in range(n):
+                value[j] = value[j] * exp_negative(-0.5 * v[j] * v[j]) if terms else 0
+            for j in range(n):
+                value[j] += 0.5 * erfc(v[j] * 0.7071067811865476)
+    for piece in range(pieces - 1, -1, -1):
+        # Measured from the piece's outer end, so that values near the edge keep their digits.
+        end = (piece + 1) * h
+        for j in range(n):
+            v[j] = (end - fabs(query - x[j])) * inverse
+        if piece == pieces - 1:
+            horner(shape + HEADER + piece * terms, terms, v, n, value)
+            for j in range(n):
+                value[j] = value[j] if v[j] >= 0 else 0
+        else:
+            horner(shape + HEADER + piece * terms, terms, v, n, outer)
+            for j in range(n):
+                value[j] = outer[j] if v[j] >= 0 else value[j]
+
+    if side != 0:
+        for j in range(n):
+            factor[j] *= 1 - value[j] if side * (query - x[j]) > 0 else value[j]
+    elif shape[ODD] != 0:
+        for j in range(n):
+            factor[j] *= value[j] if query >= x[j] else -value[j]
+    else:
+        for j in range(n):
+            factor[j] *= value[j]
+
+
+cdef inline void evaluate(
+    const double *shape, double query, const double *x, Py_ssize_t n, double h, double *out
+) noexcept nogil:
+    """The shape at (query - x) / h, for at most TILE points."""
+    cdef Py_ssize_t j
+    cdef double u, inverse = 1 / h
+    if has_exponent(shape):
+        for j in range(n):
+            u = (query - x[j]) * inverse
+            out[j] = exp_negative(-0.5 * u * u)
+    else:
+        for j in range(n):
+            out[j] = 1
+    if not is_bell(shape):
+        multiply_factor(shape, query, x, n, h, out)

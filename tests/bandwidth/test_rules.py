@@ -1,0 +1,135 @@
+"""Each rule against R, and against itself on the same data in another form."""
+
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import kdecore as kc
+import oracle
+from kdecore._bandwidth._rules import RULES
+
+Z = oracle.normal(500)
+BIMODAL = np.append(Z[:200], 0.5 * Z[200:300] + 3)
+
+
+def quietly(*arguments, **options):
+    with warnings.catch_warnings(action="ignore", category=kc.BandwidthWarning):
+        return kc.select_bandwidth(*arguments, **options)
+
+
+def expected_values():
+    for column in oracle.COLUMNS:
+        found = oracle.REFERENCE[column]["bandwidth"]
+        values = {
+            "nrd0": found["nrd0"],
+            "nrd": found["nrd"],
+            "sj": found["sj_ste"]["exact"],
+            "sj-dpi": found["sj_dpi"]["exact"],
+            "dpi": found["dpik"]["exact"],
+            "bcv": found["bcv"]["exact"],
+            "isj": max(found["isj"]["stable_roots"], default=None),
+            "ucv": found["ucv"]["local_minima"][-1]["h"],
+            "lcv": found["lcv"]["local_minima"][-1]["h"],
+        }
+        yield from ((column, rule, h) for rule, h in values.items() if h)
+
+
+@pytest.mark.parametrize(("method", "rtol"), [("auto", 1e-3), ("direct", 1e-5)])
+@pytest.mark.parametrize(("column", "rule", "h"), list(expected_values()))
+def test_matches_the_unbinned_value(column, rule, h, method, rtol):
+    assert_allclose(kc.select_bandwidth(oracle.COLUMNS[column], rule, method=method), h, rtol)
+
+
+def test_rules_of_thumb():
+    sd, iqr = Z.std(ddof=1), np.subtract(*np.quantile(Z, [0.75, 0.25]))
+    reference = (4 / 3) ** 0.2 * min(sd, iqr / 1.349) * 500**-0.2
+    assert_allclose(kc.select_bandwidth(Z, "Normal_Reference"), reference)
+    assert_allclose(kc.select_bandwidth(Z, "oversmoothed"), 1.144 * sd * 500**-0.2)
+
+
+@pytest.mark.parametrize("kind", oracle.HARD_DATA)
+def test_a_long_column_has_exact_quartiles_and_spread(kind, build):
+    x = oracle.HARD_DATA[kind](50_001)
+    sd, iqr = x.std(ddof=1), np.subtract(*np.quantile(x, [0.75, 0.25]))
+    assert_allclose(
+        kc.select_bandwidth(x, "nrd0"), 0.9 * min(sd, iqr / 1.34) * len(x) ** -0.2, 1e-9
+    )
+    assert_allclose(kc.select_bandwidth(x, "oversmoothed"), 1.144 * sd * len(x) ** -0.2, 1e-9)
+
+
+def test_the_self_piloted_rules_solve_their_equation():
+    def update(h):
+        u = (Z[:, None] - Z) / (g := np.sqrt(2) * h)
+        psi = np.mean((u**4 - 6 * u**2 + 3) * oracle.phi(u)) / g**5
+        return (2 * np.sqrt(np.pi) * len(Z) * psi) ** -0.2
+
+    start = kc.select_bandwidth(Z, "normal_reference")
+    assert_allclose(kc.select_bandwidth(Z, "plugin-step"), update(start), 1e-5)
+    for rule in ("plugin-iterate", "plugin-solve"):
+        h = kc.select_bandwidth(Z, rule)
+        assert_allclose(h, update(h), 1e-5)
+
+
+def test_dropping_tied_pairs_oversmooths_old_faithful():
+    assert_allclose(kc.select_bandwidth(oracle.COLUMNS["waiting"], "ucv-untied"), 5.43, 1e-3)
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("name", oracle.NAMES)
+def test_the_lattice_agrees_with_all_pairs(name, rule):
+    fast, exact = (quietly(BIMODAL, rule, kernel=name, method=m) for m in ("auto", "direct"))
+    assert_allclose(fast, exact, 1e-3)
+
+
+@pytest.mark.parametrize("rule", ["sj", "isj", "dpi", "ucv", "bcv"])
+def test_cells_agree_with_all_pairs(rule):
+    x = np.random.default_rng(0).standard_t(3, 17_000).round(3)
+    values, counts = np.unique(x, return_counts=True)
+    exact = kc.select_bandwidth(values, rule, counts=counts, method="direct")
+    assert_allclose(kc.select_bandwidth(x, rule), exact, 1e-3)
+
+
+@pytest.mark.parametrize("rule", ["auto", "sj", "dpi", "nrd0", "bcv"])
+def test_kernels_convert_by_their_constants(rule):
+    ratio = kc.select_bandwidth(BIMODAL, rule, kernel="biweight") / kc.select_bandwidth(
+        BIMODAL, rule
+    )
+    assert_allclose(ratio, 2.7779 / 1.0592, 1e-4)
+
+
+@pytest.mark.parametrize("rule", ["auto", "normal_reference", "dpi", "ucv"])
+@pytest.mark.parametrize(("name", "order"), [k for k in oracle.KERNELS if k[1] > 2])
+def test_higher_orders_come_near_the_best_bandwidth_for_normal_data(name, order, rule):
+    constant = {"gaussian": (1.0834, 1.0767), "epanechnikov": (3.0286, 3.5284)}[name][order // 6]
+    h = kc.select_bandwidth(oracle.normal(30_000), rule, kernel=kc.Kernel(name, order))
+    assert 0.6 < h / (constant * 30_000 ** (-1 / (2 * order + 1))) < 1.5
+
+
+@given(
+    rule=st.sampled_from(RULES),
+    power=st.integers(-150, 150),
+    shift=st.floats(-1e4, 1e4),
+    n=st.sampled_from([300, 20_000]),
+)
+def test_equivariant_to_shift_and_scale(rule, power, shift, n):
+    x, scale = oracle.normal(n) + 3 * (np.arange(n) % 3 == 0), 10.0**power
+    assert_allclose(quietly((x + shift) * scale, rule) / scale, quietly(x, rule), 1e-3)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_counts_are_repeated_rows(rule):
+    values, counts = Z[:50], 40 + np.arange(50) % 3
+    assert_allclose(
+        quietly(values, rule, counts=counts), quietly(values.repeat(counts), rule), 1e-5
+    )
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("n", [300, 20_000])
+def test_equal_weights_are_no_weights(rule, n):
+    x = oracle.normal(n)
+    assert_allclose(quietly(x, rule, weights=np.full(n, 0.3)), quietly(x, rule), 1e-3)

@@ -1,0 +1,26 @@
+import matplotlib
+import pytest
+from hypothesis import settings
+from matplotlib import pyplot
+
+from kdecore import _loops
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=_loops.supported_builds())
+def build(request):
+    """Run a test on each build of the loops that this processor has."""
+    before = _loops.active
+    _loops.use(request.param)
+    yield request.param
+    _loops.use(before)
+
+
+@pytest.fixture
+def ax():
+    figure, axes = pyplot.subplots()
+    yield axes
+    pyplot.close(figure)
