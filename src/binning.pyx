@@ -6,104 +6,120 @@ are sums of w * t**k, k = 0 to 3, where t in [-1/2, 1/2) is the offset from its 
 
 from libc.math cimport INFINITY, NAN, fabs, floor, sqrt
 
-from vectors cimport add_quad
+from vectors cimport (
+    LANES, ZERO, add_powers, greater, lesser, load, prefetch, store, total, truncate, vector,
+    within,
+)
 
 cdef enum:
     BLOCK = 128  # points whose cells are worked out by one vector loop before they are added
+    AHEAD = 4 * BLOCK  # values between those being added and those being fetched
 
 
 cdef struct Extent:
-    double low[BLOCK]
-    double high[BLOCK]
+    vector low, high
+    vector poison  # 0 until a value is NaN or infinite
 
 
-cdef inline void open_extent(Extent *seen) noexcept nogil:
-    cdef int j
-    for j in range(BLOCK):
-        seen.low[j], seen.high[j] = INFINITY, -INFINITY
-
-
-cdef inline void widen(Extent *seen, const double *x, Py_ssize_t n) noexcept nogil:
+cdef inline const double *whole_block(
+    const double[::1] x, Py_ssize_t first, double *spare
+) noexcept nogil:
+    """BLOCK values from `first` on. At the end of x, its last value is repeated."""
     cdef Py_ssize_t j
-    for j in range(n):
-        seen.low[j] = x[j] if (x[j] < seen.low[j]) | (x[j] != x[j]) else seen.low[j]
-        seen.high[j] = x[j] if x[j] > seen.high[j] else seen.high[j]
-
-
-cdef tuple close_extent(const Extent *seen):
-    cdef double low = INFINITY, high = -INFINITY
-    cdef int j
+    if first + BLOCK <= x.shape[0]:
+        return &x[first]
     for j in range(BLOCK):
-        if seen.low[j] != seen.low[j]:
-            return NAN, NAN
-        low, high = min(low, seen.low[j]), max(high, seen.high[j])
-    return low, high
+        spare[j] = x[min(first + j, x.shape[0] - 1)]
+    return spare
+
+
+cdef tuple close_extent(Extent seen):
+    cdef double lows[LANES]
+    cdef double highs[LANES]
+    if total(seen.poison) != 0:
+        return NAN, NAN
+    store(lows, seen.low)
+    store(highs, seen.high)
+    return min(lows), max(highs)
 
 
 def extent(const double[::1] x):
-    """The least and the greatest value; both NaN if any value is."""
-    cdef Extent seen
-    cdef Py_ssize_t start = 0
+    """The least and the greatest value; both NaN if any value is not finite."""
+    cdef Extent seen = Extent(ZERO + INFINITY, ZERO - INFINITY, ZERO)
+    cdef double spare[BLOCK]
+    cdef const double *block
+    cdef Py_ssize_t first = 0, j
+    cdef vector a, b
     with nogil:
-        open_extent(&seen)
-        while start < x.shape[0]:
-            widen(&seen, &x[start], min(<Py_ssize_t>BLOCK, x.shape[0] - start))
-            start += BLOCK
-    return close_extent(&seen)
+        while first < x.shape[0]:
+            block = whole_block(x, first, spare)
+            for j in range(BLOCK // LANES // 2):
+                a, b = load(block + 2 * j * LANES), load(block + (2 * j + 1) * LANES)
+                seen.poison = seen.poison + ((a - a) + (b - b))
+                a, b = lesser(a, b), greater(a, b)
+                seen.low, seen.high = lesser(a, seen.low), greater(b, seen.high)
+            first += BLOCK
+    return close_extent(seen)
 
 
 def add_moments(
     const double[::1] x, const double[::1] weights, double start, double step,
     double[:, ::1] moments, const unsigned char[::1] closed, int[::1] spilled,
 ):
-    """Add points to the cells from `start` on. The last row of `moments` is scrap.
+    """Add points of positive weight to the cells from `start` on. The last row is scrap.
 
     Points outside the cells, or in a `closed` one, are listed in `spilled` instead. Returns
     their number and the extent of x.
     """
-    cdef double powers[4 * BLOCK]
-    cdef double ones[BLOCK]
+    cdef Extent seen = Extent(ZERO + INFINITY, ZERO - INFINITY, ZERO)
+    cdef double spare[BLOCK]
+    cdef double offset[BLOCK]
+    cdef double masses[BLOCK]
     cdef int cell[BLOCK]
-    cdef Extent seen
     cdef const double *block
-    cdef const double *w = ones
+    cdef const double *w
     cdef double *table = &moments[0, 0]
-    cdef int cells = <int>moments.shape[0] - 1, last
+    cdef int cells = <int>moments.shape[0] - 1
+    cdef bint outside
     cdef Py_ssize_t first = 0, n, j, count = 0
-    cdef double inverse = 1 / step, t
+    cdef double inverse = 1 / step
+    cdef vector v, low, high, end = ZERO + <double>cells
     with nogil:
-        open_extent(&seen)
         for j in range(BLOCK):
-            ones[j] = 1
+            masses[j] = 1
         while first < x.shape[0]:
             n = min(<Py_ssize_t>BLOCK, x.shape[0] - first)
-            block = &x[first]
-            if weights is not None:
-                w = &weights[first]
-            widen(&seen, block, n)
-            last = 0
-            for j in range(n):
-                t = (block[j] - start) * inverse
-                t = t if (t >= 0) & (t < cells) else cells
-                cell[j] = <int>t
-                last = max(last, cell[j])
-                t = t - cell[j] - 0.5
-                powers[4 * j] = w[j]
-                powers[4 * j + 1] = w[j] * t
-                powers[4 * j + 2] = w[j] * t * t
-                powers[4 * j + 3] = w[j] * t * t * t
-            for j in range(n):
-                add_quad(table + 4 * <Py_ssize_t>cell[j], powers + 4 * j)
+            block = whole_block(x, first, spare)
+            low = high = load(block)  # apart from `seen`, so that they stay in registers
+            for j in range(BLOCK // LANES):
+                v = load(block + j * LANES)
+                low, high = lesser(v, low), greater(v, high)
+                v = (v - start) * inverse
+                v = within(v, end)
+                store(offset + j * LANES, v - truncate(v, cell + j * LANES) - 0.5)
+            seen.low, seen.high = lesser(low, seen.low), greater(high, seen.high)
+            if n < BLOCK:
+                for j in range(BLOCK):
+                    masses[j] = 0 if j >= n else 1 if weights is None else weights[first + j]
+            w = &masses[0] if n < BLOCK or weights is None else &weights[first]
+            for j in range(BLOCK // 4):
+                prefetch(block + AHEAD + 4 * j)
+                add_powers(table, cell + 4 * j, w + 4 * j, offset + 4 * j)
+            outside, table[4 * cells] = table[4 * cells] != 0, 0
+            if outside:
+                for j in range(BLOCK // LANES):
+                    v = load(block + j * LANES)
+                    seen.poison = seen.poison + (v - v)
             if closed is not None:
                 for j in range(n):
                     spilled[count] = <int>(first + j)
                     count += closed[cell[j]]
-            elif last == cells:
+            elif outside:
                 for j in range(n):
                     spilled[count] = <int>(first + j)
                     count += cell[j] == cells
             first += BLOCK
-    return count, close_extent(&seen)
+    return count, close_extent(seen)
 
 
 def occupied(double[:, ::1] moments, double start, double step, double[::1] edges):

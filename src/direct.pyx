@@ -3,8 +3,8 @@
 from libc.math cimport INFINITY, exp, fabs, log
 
 from shapes cimport (
-    PIECES, SIDE, TILE, add_squares, evaluate, exp_negative, has_exponent, is_bell, least,
-    multiply_factor,
+    PIECES, SIDE, TILE, add_squares, evaluate, exp_near_zero, has_exponent, is_bell, least,
+    multiply_factor, split_exponent,
 )
 from vectors cimport LANES, add_up, load, store
 
@@ -107,7 +107,9 @@ cdef double add_tile(
     if decays:
         shift = query.shift
         for j in range(n):
-            factor[j] *= exp_negative(shift - 0.5 * squares[j])
+            factor[j] *= split_exponent(shift - 0.5 * squares[j], &squares[j])
+        for j in range(n):  # two short loops keep more of their steps in flight than one long
+            factor[j] *= exp_near_zero(squares[j])
     part = add_up(factor, n)
     query.sum += part
     return part

@@ -3,6 +3,9 @@
 
 cdef extern from *:
     """
+    #if defined(__AVX2__)
+    #include <immintrin.h>
+    #endif
     #if defined(__AVX512F__)
     #define KD_LANES 8
     #elif defined(__AVX2__)
@@ -12,10 +15,44 @@ cdef extern from *:
     #endif
     typedef double kd_vector __attribute__((vector_size(8 * KD_LANES), aligned(8)));
     typedef double kd_quad __attribute__((vector_size(32), aligned(8)));
+    typedef int kd_mask __attribute__((vector_size(8 * KD_LANES)));
+    typedef int kd_ints __attribute__((vector_size(4 * KD_LANES), aligned(4)));
     #define KD_ZERO ((kd_vector){0})
     #define kd_load(p) (*(const kd_vector *)(p))
     #define kd_store(p, v) (*(kd_vector *)(p) = (v))
-    #define kd_add_quad(p, q) (*(kd_quad *)(p) += *(const kd_quad *)(q))
+    #define kd_pick(m, a, b) ((kd_vector)(((m) & (kd_mask)(a)) | (~(m) & (kd_mask)(b))))
+    #define kd_less(a, b) ((kd_mask)((a) < (b)))
+    #if KD_LANES == 4
+    #define kd_lesser _mm256_min_pd
+    #define kd_greater _mm256_max_pd
+    #define kd_widen(i) _mm256_cvtepi32_pd((__m128i)(i))
+    #else
+    #define kd_lesser(a, b) kd_pick(kd_less(a, b), a, b)
+    #define kd_greater(a, b) kd_pick(kd_less(b, a), a, b)
+    #define kd_widen(i) __builtin_convertvector(i, kd_vector)
+    #endif
+    #define kd_within(v, end) kd_pick(kd_less(v, KD_ZERO), end, kd_lesser(v, end))
+    #define kd_truncate(v, p) kd_widen(*(kd_ints *)(p) = __builtin_convertvector(v, kd_ints))
+
+    static inline void kd_add_powers(double *p, const int *row, const double *w, const double *x) {
+    #if defined(__AVX2__)
+        __m256d t = _mm256_loadu_pd(x), m0 = _mm256_loadu_pd(w);
+        __m256d m1 = m0 * t, m2 = m1 * t, m3 = m1 * (t * t);
+        __m256d a = _mm256_unpacklo_pd(m0, m1), b = _mm256_unpackhi_pd(m0, m1);
+        __m256d c = _mm256_unpacklo_pd(m2, m3), d = _mm256_unpackhi_pd(m2, m3);
+        *(kd_quad *)(p + 4 * row[0]) += _mm256_permute2f128_pd(a, c, 0x20);
+        *(kd_quad *)(p + 4 * row[1]) += _mm256_permute2f128_pd(b, d, 0x20);
+        *(kd_quad *)(p + 4 * row[2]) += _mm256_permute2f128_pd(a, c, 0x31);
+        *(kd_quad *)(p + 4 * row[3]) += _mm256_permute2f128_pd(b, d, 0x31);
+    #else
+        for (int j = 0; j < 4; j++) {
+            kd_vector first = {w[j], w[j] * x[j]};
+            double *sums = p + 4 * row[j];
+            *(kd_vector *)sums += first;
+            *(kd_vector *)(sums + 2) += first * (x[j] * x[j]);
+        }
+    #endif
+    }
 
     static inline double kd_total(kd_vector v) {
     #if KD_LANES == 8
@@ -33,7 +70,17 @@ cdef extern from *:
     const vector ZERO "KD_ZERO"
     vector load "kd_load" (const double *p) noexcept nogil
     void store "kd_store" (double *p, vector v) noexcept nogil
-    void add_quad "kd_add_quad" (double *p, const double *q) noexcept nogil
+    void prefetch "__builtin_prefetch" (const void *p) noexcept nogil
+    vector lesser "kd_lesser" (vector a, vector b) noexcept nogil
+    vector greater "kd_greater" (vector a, vector b) noexcept nogil
+    # v where 0 <= v < end, and elsewhere end
+    vector within "kd_within" (vector v, vector end) noexcept nogil
+    # The whole parts, which are also stored at p
+    vector truncate "kd_truncate" (vector v, int *p) noexcept nogil
+    # p[4 * row[j] + k] += w[j] * x[j]**k, for j and k from 0 to 3
+    void add_powers "kd_add_powers" (
+        double *p, const int *row, const double *w, const double *x
+    ) noexcept nogil
     double total "kd_total" (vector v) noexcept nogil
 
 

@@ -10,7 +10,7 @@ from kdecore._sample import LARGEST_VALUE, Sample
 from kdecore._threads import CHUNK_ITEMS
 from kdecore._types import Array, Floats
 from kdecore.core._cells import Cells, power_of_two
-from kdecore.core._points import Points, add_up
+from kdecore.core._points import Points, add_up, aligned_zeros
 
 BIN_COST = 0.8  # nanoseconds for a row
 MOST_WINDOW_CELLS = 2**17  # 4 MB a thread
@@ -49,7 +49,7 @@ class _Share:
     """One thread's dense window, and the rows that fell outside it."""
 
     def __init__(self, cells: int, rows: int) -> None:
-        self.moments = np.zeros((cells + 1, 4))
+        self.moments = aligned_zeros(cells + 1, 4)
         self.index = np.empty(min(rows, CHUNK_ITEMS), dtype=np.intc)
         self.spilled: list[Points] = []
         self.reduced: list[Cells] = []

@@ -209,3 +209,11 @@ def add_up(parts: list[Floats]) -> Floats:
     for part in parts[1:]:
         parts[0] += part
     return parts[0]
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that a vector's store never straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 7)
+    start = -spare.__array_interface__["data"][0] % 64 // 8
+    return spare[start : start + size].reshape(shape)

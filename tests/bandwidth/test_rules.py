@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
 
 import kdecore as kc
 import oracle
@@ -75,7 +76,16 @@ def test_the_self_piloted_rules_solve_their_equation():
 
 
 def test_dropping_tied_pairs_oversmooths_old_faithful():
-    assert_allclose(kc.select_bandwidth(oracle.COLUMNS["waiting"], "ucv-untied"), 5.43, 1e-3)
+    x = oracle.COLUMNS["waiting"]
+    gaps, n = x[:, None] - x, len(x)
+
+    def criterion(h):
+        square = oracle.phi(gaps / h / 2**0.5).mean() / 2**0.5
+        return (square - 2 * oracle.phi(gaps[gaps != 0] / h).sum() / n / (n - 1)) / h
+
+    h = kc.select_bandwidth(x, "ucv-untied")
+    assert_allclose(h, minimize_scalar(criterion, bounds=(2, 9)).x, 1e-4)
+    assert h > 2 * kc.select_bandwidth(x, "ucv")
 
 
 @pytest.mark.parametrize("rule", RULES)
