@@ -5,7 +5,10 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 MOST_GRID_POINTS = 2**27  # 1 GiB of densities
+MOST_AXES = 10_000
 # A bandwidth's reciprocal, and a few dozen bandwidths, must be finite.
 BANDWIDTH_LIMITS = (1e-300, 1e300)
 
@@ -20,9 +23,9 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float strictly between `low` and `high`."""
     if type(value) is not float:
-        if getattr(value, "shape", None) == ():
+        if getattr(value, "shape", None) == () and value.dtype.kind not in "mM":
             value = value.item()
-        if isinstance(value, bool) or not isinstance(value, Real):
+        if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
             raise TypeError(f"{name} must be a number, not {value!r}.")
     if not low < value < high:
         above = f" above {low:g}" if low > -math.inf else ""
@@ -50,7 +53,7 @@ def bandwidth(value: Any) -> float:
 
 def per_axis(name: str, value: Any, d: int) -> list[Any]:
     """Repeat one value for each of d axes, or check that there is one for each."""
-    if isinstance(value, str | float) or not hasattr(value, "__len__"):
+    if value is None or isinstance(value, str | float) or not hasattr(value, "__len__"):
         return [value] * d
     if getattr(value, "shape", None) == ():
         return [value[()]] * d
@@ -60,3 +63,29 @@ def per_axis(name: str, value: Any, d: int) -> list[Any]:
             "Pass one, or one for each column."
         )
     return list(value)
+
+
+def pairs(name: str, value: Any, d: int) -> list[tuple[Any, Any]]:
+    """A pair (low, high) for each of d axes, from one pair or a list of them. None is open."""
+
+    def is_sequence(entry: Any) -> bool:
+        return hasattr(entry, "__len__") and not isinstance(entry, str) and np.ndim(entry) > 0
+
+    if value is None:
+        return [(None, None)] * d
+    nested = hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1)
+    if nested and (any(map(is_sequence, value)) or all(entry is None for entry in value)):
+        entries = [None] * d if all(e is None for e in value) else per_axis(name, value, d)
+    else:
+        entries = [value] * d
+    for entry in entries:
+        if entry is not None and not (is_sequence(entry) and len(entry) == 2):
+            each = " for each column" * (d > 1)
+            raise ValueError(f"{name} is {value!r}. Pass a pair (low, high){each}.")
+    return [(None, None) if entry is None else tuple(entry) for entry in entries]
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)

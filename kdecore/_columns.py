@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -31,24 +32,41 @@ def named_columns(data: Any) -> list[tuple[Hashable, Any]] | None:
     return None
 
 
-def as_array(values: Any, what: str) -> Array:
-    """An array of real numbers, not copied if it can be helped, with NaN for what is missing."""
+def to_numpy(values: Any, what: str) -> Array:
+    """`numpy.asarray`, with masked entries missing."""
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{what} has rows of unequal length. Pass a rectangular array.") from error
+    if (
+        isinstance(values, np.ma.MaskedArray)
+        and array.dtype.kind in "fiubmMO"
+        and values.mask.any()
+    ):
+        missing = np.array("NaT", array.dtype) if array.dtype.kind in "mM" else np.nan
+        return np.where(values.mask, missing, array)
+    return array
+
+
+def is_missing(value: Any) -> bool:
+    """Whether an object is one of the markers of a missing value."""
+    markers = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+    return type(value).__name__ in markers or (isinstance(value, float) and value != value)
+
+
+def as_array(values: Any, what: str) -> Array:
+    """An array of real numbers, not copied if it can be helped, with NaN for what is missing."""
+    array = to_numpy(values, what)
     if array.dtype.kind == "O":
         array = _from_objects(array, what)
     if array.dtype.kind not in "fiub":
         raise TypeError(f"{what} holds {array.dtype} values. Convert them to real numbers first.")
-    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        return np.where(values.mask, np.nan, array)
     return array
 
 
 def _from_objects(array: Array, what: str) -> Array:
     def convert(value: Any) -> float:
-        if value is None or type(value).__name__ in ("NAType", "MaskedConstant"):
+        if is_missing(value):
             return np.nan
         if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
             raise TypeError(
@@ -60,8 +78,12 @@ def _from_objects(array: Array, what: str) -> Array:
     return np.array([convert(value) for value in array.flat], dtype=float).reshape(array.shape)
 
 
-def _subtract(integers: Array, origin: int) -> Floats:
-    """Subtract before rounding to float64, in two halves so that nothing overflows."""
+def subtract(integers: Array, origin: int) -> Floats:
+    """Subtract before rounding to float64, in two halves if the difference could overflow."""
+    if integers.size and integers.dtype.kind == "i":
+        ends = int(integers.min()) - origin, int(integers.max()) - origin, origin
+        if max(map(abs, ends)) < 2**63:
+            return np.subtract(integers, origin, out=np.empty(integers.shape), dtype=np.int64)
     high = (integers >> 32).astype(float) - (origin >> 32)
     return high * 2.0**32 + ((integers & 0xFFFFFFFF).astype(float) - (origin & 0xFFFFFFFF))
 
@@ -98,7 +120,7 @@ class Axis:
         if not self.origin:
             return array
         if _is_long(array):
-            return _subtract(array, self.origin)
+            return subtract(array, self.origin)
         return array.astype(float) - float(self.origin)
 
     def decode(self, values: Floats) -> Any:
@@ -107,3 +129,39 @@ class Axis:
     def length(self, value: Any, what: str) -> Any:
         """The engine's number for a distance along the axis."""
         return value
+
+
+def label(axes: Sequence[Axis], j: int) -> str:
+    """A column's name for messages, or its position if it is one of several with none."""
+    return f"column {j}" if axes[j].name is None and len(axes) > 1 else axes[j].label
+
+
+def find_axis(axes: Sequence[Axis], key: Any) -> int:
+    """The position of a column given by name or, failing that, by position."""
+    names = [axis.name for axis in axes]
+    if key is not None and key in names:
+        return names.index(key)
+    if isinstance(key, Integral) and -len(axes) <= int(key) < len(axes):
+        return int(key) % len(axes)
+    known = "" if None in names else f"one of {names}, or "
+    raise ValueError(f"There is no column {key!r}. Pass {known}0 to {len(axes) - 1}.")
+
+
+def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
+    """Number the distinct labels of a column: each row's number, -1 if missing, and the labels."""
+    if hasattr(values, "factorize"):  # pandas
+        codes, labels = values.factorize()
+        return codes, list(labels)
+    array = to_numpy(values, what)
+    if array.ndim != 1:
+        raise ValueError(f"{what} has shape {array.shape}. Pass one label for each row.")
+    if array.dtype.kind == "O":
+        numbers: dict[Any, int] = {}
+        codes = np.array([numbers.setdefault(label, len(numbers)) for label in array], np.intp)
+        labels = list(numbers)
+        present = np.array([not is_missing(label) for label in labels], bool)
+    else:
+        labels, codes = np.unique(array, return_inverse=True)
+        present = labels == labels
+    renumbered = np.where(present, np.cumsum(present) - 1, -1)
+    return renumbered[codes], [label for label, kept in zip(labels, present, strict=True) if kept]

@@ -1,32 +1,110 @@
-"""Data, a kernel and a bandwidth: what every statistic of an estimate starts from."""
+"""Data, a support, a kernel and a bandwidth: what every statistic of an estimate starts from."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from kdecore._engine._accuracy import TIGHTEST
+from kdecore._engine._leave_out import log_left_out
 from kdecore._engine._planner import KernelMean
 from kdecore._engine._summary import Summary
 from kdecore._kernels import Kernel, family
 from kdecore._shapes import Shape
-from kdecore._types import lazy
+from kdecore._support import Support
+from kdecore._types import Floats, lazy
+from kdecore.core._points import mesh
 
 
 class Fit:
-    """A kernel estimate on the engine's scale."""
+    """A kernel estimate. `summary` and `h` are on the engine's scale, and queries on the data's."""
 
     def __init__(
-        self, summary: Summary, kernel: Kernel, h: list[float], method: str, tol: float
+        self,
+        summary: Summary,
+        support: Support,
+        kernel: Kernel,
+        h: list[float],
+        method: str,
+        tol: float,
     ) -> None:
-        self.summary, self.kernel, self.h, self.method, self.tol = summary, kernel, h, method, tol
+        self.summary, self.support, self.kernel = summary, support, kernel
+        self.h, self.method, self.tol = h, method, tol
         self.shape, self.d, self.axes = family(kernel).shape, summary.d, summary.sample.axes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fit, (self.summary, self.kernel, self.h, self.method, self.tol)
+        return Fit, (self.summary, self.support, self.kernel, self.h, self.method, self.tol)
 
-    def mean_of(self, shapes: Sequence[Shape], powers: Sequence[int]) -> KernelMean:
-        return KernelMean(self.summary, shapes, self.h, powers, self.method, self.tol)
+    def with_bandwidth(self, h: list[float]) -> Fit:
+        return Fit(self.summary, self.support, self.kernel, h, self.method, self.tol)
+
+    def mean_of(
+        self, shapes: Sequence[Shape], powers: Sequence[int], share: float = 1, walled: bool = True
+    ) -> KernelMean:
+        """A mean on the engine's scale, within a `share` of the tolerance."""
+        tol = max(self.tol * share, min(self.tol, TIGHTEST))
+        return KernelMean(self.summary, shapes, self.h, powers, self.method, tol, walled)
 
     @lazy
     def density(self) -> KernelMean:
-        return self.mean_of([self.shape] * self.d, [1] * self.d)
+        # A transform's Jacobian can lift any part of the engine's curve to be the peak.
+        share = 1 if not self.support.transformed else 1e-4 if self.shape.signed else 1e-2
+        return self.mean_of([self.shape] * self.d, [1] * self.d, share)
+
+    def pdf(self, x: Floats) -> Floats:
+        if self.support.plain:
+            return self.density.at(x)
+        if self.support.transformed and not self.shape.signed:
+            return np.exp(self.logpdf(x))
+        y, outside = self.support.inward(x)
+        return self.rescale(self.density.at(y), x, outside)
+
+    def rescale(self, values: Floats, x: Floats, outside: Any) -> Floats:
+        """Turn values per unit of the engine's scale into values per unit of the data's."""
+        if self.support.transformed or self.support.root is not None:
+            with np.errstate(invalid="ignore", over="ignore"):
+                values *= np.exp(self.support.log_jacobian(x))
+        if outside is not None:
+            values[..., outside] = 0
+        return values
+
+    def logpdf(self, x: Floats) -> Floats:
+        y, outside = self.support.inward(x)
+        logs = self.density.log_at(y)
+        if not self.support.plain:
+            with np.errstate(invalid="ignore"):
+                logs += self.support.log_jacobian(x)
+        if outside is not None:
+            logs[outside] = -np.inf
+        return logs
+
+    def loo_logpdf(self) -> Floats:
+        logs = log_left_out(self.density)
+        if self.support.transformed or self.support.root is not None:
+            logs += self.support.log_jacobian(self.support.outward(self.summary.rows.x))
+        return logs
+
+    def on_grid(self, axes: list[Floats], even: bool) -> Floats:
+        support = self.support
+        if support.plain or (
+            support.root is None
+            and not support.transformed
+            and all(d.holds(x[0], x[-1]) for d, x in zip(support.domains, axes, strict=True))
+        ):
+            return self.density.on_grid(axes, even)
+        return self.pdf(mesh(axes)).reshape([len(axis) for axis in axes])
+
+    def require_positive(self, what: str) -> None:
+        if self.shape.signed:
+            raise ValueError(
+                f"{what} needs a true density, but a kernel of order {self.kernel.order} takes "
+                "negative values. Use a kernel of order 2."
+            )
+
+    def require_one_column(self, what: str) -> None:
+        if self.d > 1:
+            raise ValueError(
+                f"{what} is for one column, and the data have {self.d}. Take a `marginal` first."
+            )

@@ -35,11 +35,16 @@ _SHAPES = {
 }
 
 
+def normal_roughness(k: int) -> float:
+    """The integral of the squared k-th derivative of the standard normal density."""
+    return math.perm(2 * k, k) / (2 ** (2 * k + 1) * math.sqrt(math.pi))
+
+
 class Family:
     """A kernel's shapes and integrals, worked out once and shared by equal kernels."""
 
     def __init__(self, name: str, order: int) -> None:
-        self.order = order
+        self.name, self.order = name, order
         self.shape: Shape = _SHAPES[name]()
         if order > 2:
             # Multiply by the even polynomial that cancels the moments below `order`.
@@ -67,6 +72,18 @@ class Family:
     def convolved_bend(self) -> Shape | None:
         """The self-convolution of a compact kernel's second derivative, if it has one."""
         return self.shape.derivative(2).self_convolution() if 2 <= self.smoothness < 9 else None
+
+    @lazy
+    def debiased(self) -> Shape:
+        """The kernel less an estimate of its leading bias, at the same bandwidth.
+
+        That is Calonico, Cattaneo and Farrell's (2018), with the triweight's second derivative
+        for a compact kernel. For a Gaussian it equals the next order, which higher orders take.
+        """
+        if self.order > 2 or not self.shape.pieces:
+            return _family(self.name, self.order + 2).shape
+        bend = _family("triweight", 2).shape.derivative(2)
+        return self.shape.plus(-self.leading_moment / 2, bend)
 
     @lazy
     def leading_moment(self) -> float:
@@ -162,8 +179,7 @@ class Kernel:
     def normal_reference(self) -> float:
         """c such that c * sd * n**(-1 / (2 * order + 1)) is the best bandwidth for normal data."""
         order = self.order
-        curvature = math.perm(2 * order, order) / (2 ** (2 * order + 1) * math.sqrt(math.pi))
-        return (self._family.amise_constant / curvature) ** (1 / (2 * order + 1))
+        return (self._family.amise_constant / normal_roughness(order)) ** (1 / (2 * order + 1))
 
     def __call__(self, u: ArrayLike) -> Floats:
         """Evaluate K(u)."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from kdecore import _checks, _loops
-from kdecore._columns import Axis, as_array, named_columns
+from kdecore._columns import Axis, as_array, label, named_columns, to_numpy
 from kdecore._threads import SERIAL, Runner
+from kdecore._times import TimeAxis, unwrap
 from kdecore._types import Array, Floats, lazy
 
 SCAN_COST = 0.25  # nanoseconds to read a value from memory
@@ -37,7 +38,7 @@ class Sample:
         self.d, self.rows = values.shape
         self.total = float(self.rows if weights is None else weights.sum())
         self.kept: Array | None = None  # which of the caller's rows these are, if not all
-        self.omitted = 0  # rows with missing values
+        self.weight_unit = 1.0  # what extreme sampling weights were divided by
 
     @property
     def sampled(self) -> bool:
@@ -58,7 +59,7 @@ class Sample:
     def like(self, values: Array, axes: Sequence[Axis] | None = None) -> Sample:
         """The same rows and weights, with other values."""
         other = Sample(values, axes or self.axes, self.weights, self.counted, self.runner)
-        other.kept, other.omitted = self.kept, self.omitted
+        other.kept, other.weight_unit = self.kept, self.weight_unit
         return other
 
     def subset(self, keep: Array) -> Sample:
@@ -85,7 +86,7 @@ class Sample:
         lows, highs = [], []
         for j, ends in enumerate(zip(*parts, strict=True)):
             if not all(low >= -LARGEST_VALUE and high <= LARGEST_VALUE for low, high in ends):
-                raise _not_finite(self.values[j], self.axes[j].label)
+                raise _not_finite(self.values[j], label(self.axes, j))
             lows.append(min(ends)[0])
             highs.append(max(high for _, high in ends))
         self.__dict__["extent"] = lows, highs
@@ -102,33 +103,63 @@ def _not_finite(values: Array, label: str) -> ValueError:
     return ValueError(f"{large:,} {size} beyond {LARGEST_VALUE:g}. Remove or rescale them.")
 
 
-def _read_columns(data: Any) -> tuple[list[Array], list[Axis]]:
+def _read_column(values: Any, name: Hashable, period: Any) -> tuple[Array, Axis]:
+    what = Axis(name).label
+    array, zone = unwrap(values, what)
+    if array.ndim != 1:
+        raise ValueError(f"{what} has shape {array.shape}. Pass columns of single values.")
+    if array.dtype.kind in "mM":
+        times = TimeAxis.of_times(array, zone, values, name)
+        if period is not None:
+            times = times.cyclic(_checks.number("period", times.length(period, "period"), 0))
+        return times.seconds(array, what), times
+    array = as_array(array, what)
+    axis = Axis.of(array, name)
+    return axis.encode(array, what), axis
+
+
+def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
+    """The names and the columns of a table, a matrix or a single column."""
     named = named_columns(data)
     if named is None:
         name = getattr(data, "name", None)
         name = None if name == "" else name
-        array = as_array(data, Axis(name).label)
+        if len(getattr(data, "shape", ())) == 1 or hasattr(data, "null_count"):
+            return [(name, data)]
+        array = to_numpy(data, Axis(name).label)
         if array.ndim not in (1, 2):
             raise ValueError(
                 f"The data have shape {array.shape}. Pass an array of shape (n,) or (n, d)."
             )
         named = [(name, array)] if array.ndim == 1 else [(None, column) for column in array.T]
+    if not named:
+        raise ValueError("The data have no columns. Pass an array of shape (n,) or (n, d).")
+    return named
+
+
+def _read_columns(data: Any, period: Any) -> tuple[list[Array], list[Axis]]:
+    named = split_columns(data)
+    if len(named) > _checks.MOST_AXES:
+        raise ValueError(
+            f"The data have {len(named):,} columns, past the limit of {_checks.MOST_AXES:,}. "
+            "Each row must be one observation: transpose data of shape (d, n)."
+        )
+    periods = _checks.per_axis("period", period, len(named))
     columns: list[Array] = []
     axes = []
-    for name, column in named:
-        what = Axis(name).label
-        array = as_array(column, what)
-        if array.ndim != 1 or len(array) != len(columns[0] if columns else array):
-            raise ValueError(f"{what} has shape {array.shape}. Pass columns of equal length.")
-        axes.append(Axis.of(array, name))
-        columns.append(axes[-1].encode(array, what))
-    if not columns:
-        raise ValueError("The data have no columns. Pass an array of shape (n,) or (n, d).")
+    for (name, values), length in zip(named, periods, strict=True):
+        column, axis = _read_column(values, name, length)
+        if columns and len(column) != len(columns[0]):
+            raise ValueError(
+                f"{axis.label} has {len(column):,} rows. Pass columns of equal length."
+            )
+        columns.append(column)
+        axes.append(axis)
     return columns, axes
 
 
-def _read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float]:
-    """Checked weights and the least of them, which is NaN if any is."""
+def _read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
+    """Checked weights, the least of them (NaN if any is), and what they were divided by."""
     array = as_array(given, name)
     if array.shape not in ((rows,), (rows, 1)):
         raise ValueError(
@@ -148,8 +179,8 @@ def _read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats,
     if name == "counts" and high > 2**53:
         raise ValueError("counts must be at most 2**53. For sampling weights, pass weights=.")
     if name == "weights" and high > 0 and not 1e-30 < high < 1e30:  # keeps their squares finite
-        return weights / high, least / high
-    return weights, least
+        return weights / high, least / high, high
+    return weights, least, 1.0
 
 
 def _stack(columns: list[Array], copy: bool, runner: Runner) -> Array:
@@ -180,19 +211,20 @@ def read_sample(
     copy: bool = False,
     runner: Runner = SERIAL,
     allow_empty: bool = False,
+    period: Any = None,
 ) -> Sample:
     """Check the caller's data, and drop the rows that are missing or weigh nothing."""
     omit = _checks.one_of("nan_policy", nan_policy, ("raise", "omit")) == "omit"
     if weights is not None and counts is not None:
         raise ValueError("Both weights and counts were given. Pass one of them.")
-    columns, axes = _read_columns(data)
+    columns, axes = _read_columns(data, period)
     rows = len(columns[0])
     missing = keep = None
-    least = 1.0
+    least = unit = 1.0
     if counts is not None:
-        weights, least = _read_weights(counts, "counts", rows, omit)
+        weights, least, unit = _read_weights(counts, "counts", rows, omit)
     elif weights is not None:
-        weights, least = _read_weights(weights, "weights", rows, omit)
+        weights, least, unit = _read_weights(weights, "weights", rows, omit)
     if omit:
         missing = np.isnan(weights) if math.isnan(least) else np.zeros(rows, bool)
         for column in columns:
@@ -210,7 +242,7 @@ def read_sample(
 
     values = _stack(columns, copy and keep is None, runner)
     sample = Sample(values, axes, weights, counts is not None, runner)
-    sample.kept, sample.omitted = keep, 0 if missing is None else int(np.count_nonzero(missing))
+    sample.kept, sample.weight_unit = keep, unit
     return sample
 
 
@@ -223,10 +255,11 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
     elif d == 1:
         columns = [x]
     else:
-        array = as_array(x, "x")
+        plain = all(type(axis) is Axis and not axis.origin for axis in axes)
+        array = as_array(x, "x") if plain else to_numpy(x, "x")
         if array.shape[-1:] != (d,):
             raise ValueError(f"x has shape {array.shape}. Pass points of shape (..., {d}).")
-        if not any(axis.origin for axis in axes):
+        if plain:
             return np.asarray(array.reshape(-1, d), dtype=float).T, array.shape[:-1]
         columns = list(np.moveaxis(array, -1, 0))
     encoded = [axis.encode(column, "x") for axis, column in zip(axes, columns, strict=True)]
@@ -246,3 +279,13 @@ def _match_columns(named: list[tuple[Any, Any]], axes: Sequence[Axis]) -> list[A
     if absent := [name for name in names if name not in given]:
         raise ValueError(f"x lacks the columns {absent}. Pass the data's columns: {names}.")
     return [given[name] for name in names]
+
+
+def write_rows(x: Floats, axes: Sequence[Axis]) -> Any:
+    """(d, m) points as the caller's rows. Times cannot share an array, so they come by column."""
+    columns = [axis.decode(row) for axis, row in zip(axes, x, strict=True)]
+    if len(axes) == 1:
+        return columns[0]
+    if any(isinstance(axis, TimeAxis) for axis in axes):
+        return {j if axis.name is None else axis.name: columns[j] for j, axis in enumerate(axes)}
+    return np.stack(columns, axis=1)

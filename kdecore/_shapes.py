@@ -77,6 +77,8 @@ class Shape(ABC):
     @lazy
     def signed(self) -> bool:
         """Whether it takes negative values."""
+        if self.side:
+            return self.slope.times([self.side]).signed
         return self.odd or bool(self._samples.min() < -1e-9 * self.peak)
 
     @lazy
@@ -96,8 +98,12 @@ class Shape(ABC):
 
     def moment(self, power: int) -> float:
         """The integral of u**power times an even shape, for an even power."""
+        return self.inner(lambda u: u**power)
+
+    def inner(self, function: Callable[[Floats], Floats]) -> float:
+        """The integral of an even shape times an even function."""
         ends = np.arange(self.pieces + 1.0) if self.pieces else np.arange(14) * self.width
-        return 2 * _integrate(lambda u: u**power * self(u), ends)
+        return 2 * _integrate(lambda u: function(u) * self(u), ends)
 
     @lazy
     def below(self) -> Shape:
@@ -121,6 +127,11 @@ class Shape(ABC):
 
     @abstractmethod
     def self_convolution(self) -> Shape: ...
+
+    def plus(self, factor: float, other: Shape) -> Shape:
+        """The sum with a multiple of another even shape of the same form, in one piece."""
+        total = poly.polyadd(self.polynomials[0], factor * other.polynomials[0])
+        return Compact([total]) if self.pieces else Bell(total)
 
 
 class Bell(Shape):

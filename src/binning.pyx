@@ -1,4 +1,4 @@
-"""Single passes over a column: its extent, and the first four moments of cells.
+"""Single passes over a column: its extent, counts in bins, and the first four moments of cells.
 
 A cell is [edge, edge + step), with step a power of two and edge a multiple of it. Its moments
 are sums of w * t**k, k = 0 to 3, where t in [-1/2, 1/2) is the offset from its middle in steps.
@@ -62,6 +62,44 @@ def extent(const double[::1] x):
     return close_extent(seen)
 
 
+cdef inline bint place(
+    const double *block, double start, double inverse, int cells, int *cell, double *offset,
+    Extent *seen, double clear,
+) noexcept nogil:
+    """Find each value's cell, `cells` if it has none, and its offset from that cell's middle.
+
+    Returns whether any offset is `clear` or more in size, unless that is 0.
+    """
+    cdef double widths[LANES]
+    cdef vector v, end = ZERO + <double>cells, widest = ZERO
+    cdef vector low = load(block), high = low  # apart from `seen`, so that they stay in registers
+    cdef Py_ssize_t j
+    for j in range(BLOCK // LANES):
+        v = load(block + j * LANES)
+        low, high = lesser(v, low), greater(v, high)
+        v = (v - start) * inverse
+        v = within(v, end)
+        v = v - truncate(v, cell + j * LANES) - 0.5
+        store(offset + j * LANES, v)
+        if clear:
+            v = v * v
+            widest = greater(v, widest)
+    seen.low, seen.high = lesser(low, seen.low), greater(high, seen.high)
+    store(widths, widest)
+    for j in range(LANES if clear else 0):
+        if widths[j] >= clear * clear:
+            return True
+    return False
+
+
+cdef inline void look_for_poison(const double *block, Extent *seen) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef vector v
+    for j in range(BLOCK // LANES):
+        v = load(block + j * LANES)
+        seen.poison = seen.poison + (v - v)
+
+
 def add_moments(
     const double[::1] x, const double[::1] weights, double start, double step,
     double[:, ::1] moments, const unsigned char[::1] closed, int[::1] spilled,
@@ -79,25 +117,15 @@ def add_moments(
     cdef const double *block
     cdef const double *w
     cdef double *table = &moments[0, 0]
-    cdef int cells = <int>moments.shape[0] - 1
+    cdef Py_ssize_t cells = moments.shape[0] - 1, first = 0, n, j, count = 0
     cdef bint outside
-    cdef Py_ssize_t first = 0, n, j, count = 0
-    cdef double inverse = 1 / step
-    cdef vector v, low, high, end = ZERO + <double>cells
     with nogil:
         for j in range(BLOCK):
             masses[j] = 1
         while first < x.shape[0]:
             n = min(<Py_ssize_t>BLOCK, x.shape[0] - first)
             block = whole_block(x, first, spare)
-            low = high = load(block)  # apart from `seen`, so that they stay in registers
-            for j in range(BLOCK // LANES):
-                v = load(block + j * LANES)
-                low, high = lesser(v, low), greater(v, high)
-                v = (v - start) * inverse
-                v = within(v, end)
-                store(offset + j * LANES, v - truncate(v, cell + j * LANES) - 0.5)
-            seen.low, seen.high = lesser(low, seen.low), greater(high, seen.high)
+            place(block, start, 1 / step, <int>cells, cell, offset, &seen, 0)
             if n < BLOCK:
                 for j in range(BLOCK):
                     masses[j] = 0 if j >= n else 1 if weights is None else weights[first + j]
@@ -107,9 +135,7 @@ def add_moments(
                 add_powers(table, cell + 4 * j, w + 4 * j, offset + 4 * j)
             outside, table[4 * cells] = table[4 * cells] != 0, 0
             if outside:
-                for j in range(BLOCK // LANES):
-                    v = load(block + j * LANES)
-                    seen.poison = seen.poison + (v - v)
+                look_for_poison(block, &seen)
             if closed is not None:
                 for j in range(n):
                     spilled[count] = <int>(first + j)
@@ -120,6 +146,66 @@ def add_moments(
                     count += cell[j] == cells
             first += BLOCK
     return count, close_extent(seen)
+
+
+cdef inline void search(
+    const double *block, const double *edges, int bins, int *cell
+) noexcept nogil:
+    """Bisect for all of a block at once, so that no branch depends on the data."""
+    cdef int half, left = bins + 1
+    cdef Py_ssize_t j
+    for j in range(BLOCK):
+        cell[j] = 0
+    while left > 1:
+        half = left // 2
+        for j in range(BLOCK):
+            cell[j] += half * (block[j] >= edges[cell[j] + half])
+        left -= half
+
+
+def add_counts(
+    const double[::1] x, const double[::1] weights, const double[::1] edges, double blur,
+    double[::1] counts, int[::1] found,
+):
+    """Add to the `counts` of half-open bins, or list each value's bin in `found`.
+
+    Values with no bin get one more. The edges end with a NaN, and are within `blur` bins of being
+    evenly spaced. Returns the extent of x.
+    """
+    cdef Extent seen = Extent(ZERO + INFINITY, ZERO - INFINITY, ZERO)
+    cdef double spare[BLOCK]
+    cdef double offset[BLOCK]
+    cdef int cell[BLOCK]
+    cdef const double *block
+    cdef int c, bins = <int>edges.shape[0] - 2
+    cdef double low = edges[0], inverse = bins / (edges[bins] - low), clear = 0.5 - blur
+    cdef Py_ssize_t first = 0, n, j
+    with nogil:
+        while first < x.shape[0]:
+            n = min(<Py_ssize_t>BLOCK, x.shape[0] - first)
+            block = whole_block(x, first, spare)
+            for j in range(BLOCK // 8):
+                prefetch(block + AHEAD + 8 * j)
+            if place(block, low, inverse, bins, cell, offset, &seen, clear) or blur >= 0.25:
+                # Near an edge, only a comparison with the edge itself is exact.
+                look_for_poison(block, &seen)
+                if blur >= 0.25:
+                    search(block, &edges[0], bins, cell)
+                for j in range(BLOCK):
+                    c = cell[j] - (block[j] < edges[cell[j]])
+                    c += block[j] >= edges[c + 1]
+                    cell[j] = c if block[j] >= low else bins
+            if found is not None:
+                for j in range(n):
+                    found[first + j] = cell[j]
+            elif weights is None:
+                for j in range(n):
+                    counts[cell[j]] += 1
+            else:
+                for j in range(n):
+                    counts[cell[j]] += weights[first + j]
+            first += BLOCK
+    return close_extent(seen)
 
 
 def occupied(double[:, ::1] moments, double start, double step, double[::1] edges):
@@ -164,6 +250,25 @@ def regroup(
             new_moments[count - 1, 1] += m1 + b * m0
             new_moments[count - 1, 2] += m2 + b * (2 * m1 + b * m0)
             new_moments[count - 1, 3] += m3 + b * (3 * m2 + b * (3 * m1 + b * m0))
+    return count
+
+
+def merge(
+    const double[::1] edges, const double[:, ::1] moments, const double[::1] other_edges,
+    const double[:, ::1] other_moments, double[::1] new_edges, double[:, ::1] new_moments,
+):
+    """Add two sorted runs of cells of one width, and count the cells."""
+    cdef Py_ssize_t i = 0, j = 0, k, count = 0
+    cdef double a, b
+    with nogil:
+        while i < edges.shape[0] or j < other_edges.shape[0]:
+            a = edges[i] if i < edges.shape[0] else INFINITY
+            b = other_edges[j] if j < other_edges.shape[0] else INFINITY
+            new_edges[count] = min(a, b)
+            for k in range(4):
+                new_moments[count, k] = moments[i, k] if a <= b else 0
+                new_moments[count, k] += other_moments[j, k] if b <= a else 0
+            i, j, count = i + (a <= b), j + (b <= a), count + 1
     return count
 
 

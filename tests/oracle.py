@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, ndtr
 
 DATA = Path(__file__).parent / "data"
 REFERENCE = json.loads((DATA / "reference.json").read_text())
@@ -62,6 +62,36 @@ def logpdf(data, x, h, weights=None):
         for point in _columns(x)
     )
     return np.array([logsumexp(row, b=shares / shares.sum()) for row in logs])
+
+
+def kernel_cdf(u, kernel="gaussian", order=2):
+    """The integral of a kernel up to u, by quadrature from the nearer end."""
+    if (kernel, order) == ("gaussian", 2):
+        return ndtr(u)
+    end = 12 if kernel == "gaussian" else 1
+    nodes, weights = np.polynomial.legendre.leggauss(40 if kernel == "gaussian" else 12)
+    half = (end - np.minimum(abs(u), end)) / 2
+    tail = KERNELS[kernel, order](end - half[..., None] * (nodes + 1)) @ weights * half
+    return np.where(u < 0, tail, 1 - tail)
+
+
+def cdf(data, x, h, kernel="gaussian", order=2, weights=None):
+    data = _columns(data)
+    terms = (kernel_cdf((point - data) / h, kernel, order).prod(axis=1) for point in _columns(x))
+    return np.array([np.average(row, weights=weights) for row in terms])
+
+
+def images(data, bounds=None, period=None, depth=6):
+    """Copies of one column whose plain estimate, times their number, is the one on the support."""
+    if period:
+        return [data + k * period for k in range(-depth, depth + 1)]
+    low, high = bounds
+    if low is None or high is None:
+        return [data, 2 * (high if low is None else low) - data]
+    return [
+        *images(data, period=2 * (high - low), depth=depth // 2),
+        *images(2 * low - data, period=2 * (high - low), depth=depth // 2),
+    ]
 
 
 def normal(*size, seed=0):

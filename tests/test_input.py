@@ -71,7 +71,7 @@ def test_missing_values_raise_or_are_omitted(form):
             call(MISSING[form])
     kde = kc.KDE(MISSING[form], 0.3, nan_policy="omit")
     assert_allclose(kde.pdf(AT), [0.266858, 0.365383, 0.247681], atol=1e-6)
-    assert "1 rows dropped" in repr(kde)
+    assert "1 row dropped" in repr(kde)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

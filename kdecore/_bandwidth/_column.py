@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 
+from kdecore import _checks
 from kdecore._engine._pairs import ExactPairs, LatticePairs, PairMeans
 from kdecore._engine._statistics import Statistics
 from kdecore._engine._summary import Summary
@@ -28,6 +30,34 @@ class Choice(NamedTuple):
     irregular: bool = False
 
 
+class BandwidthWarning(UserWarning):
+    """A rule that was asked for by name could not give the value that it defines."""
+
+
+class Selection(NamedTuple):
+    """A `Choice` for all the columns. Under a matrix, h holds the roots of its diagonal."""
+
+    h: list[float]
+    reason: str
+    irregular: bool = False
+    matrix: Floats | None = None
+
+    def times(self, factor: float) -> Selection:
+        if factor == 1:
+            return self
+        return Selection(
+            [_checks.bandwidth(h * factor) for h in self.h],
+            f"{self.reason}, times {factor:g}",
+            self.irregular,
+            None if self.matrix is None else self.matrix * factor**2,
+        )
+
+    def warn(self) -> None:
+        """To be called straight from a public function."""
+        if self.irregular:
+            warnings.warn(f"The bandwidth is {self.reason}.", BandwidthWarning, stacklevel=3)
+
+
 class Column:
     """Data that a bandwidth can be chosen for."""
 
@@ -37,14 +67,15 @@ class Column:
         kernel: Kernel = GAUSSIAN,
         method: str = "auto",
         resolution: float | None = None,
+        label: str | None = None,
     ) -> None:
         self.summary, self.kernel = summary, kernel
         self.method, self.resolution = method, resolution
         self.statistics, self.n = Statistics(summary), summary.size
-        label = summary.sample.axes[0].label
+        self.label = label or summary.sample.axes[0].label
         if not self.statistics.range:
             raise ValueError(
-                f"The values in {label} are constant, so no rule can find their spread. "
+                f"The values in {self.label} are constant, so no rule can find their spread. "
                 "Pass a number as the bandwidth."
             )
         if self.n < LEAST_SIZE:
@@ -55,6 +86,8 @@ class Column:
 
     def spread(self, divisor: float = 1.349, rough: bool = False) -> float:
         """min(sd, IQR / divisor), or the sd where most values are tied."""
+        if self.summary.walls_of(0).periodic:  # quartiles would depend on the origin
+            return self.statistics.sd
         iqr = self.statistics.rough_iqr if rough else self.statistics.iqr
         return min(self.statistics.sd, iqr / divisor) or self.statistics.sd
 
@@ -72,6 +105,12 @@ class Column:
     def widest(self) -> float:
         """The oversmoothed Gaussian bandwidth, but that outliers do not stretch it without end."""
         return OVERSMOOTHED * min(self.statistics.sd / self.unit, 3) * self.n**-0.2
+
+    @lazy
+    def flat(self) -> float:
+        """A Gaussian bandwidth that leaves the density between two walls all but constant."""
+        walls = self.summary.walls_of(0)
+        return walls.length / self.unit / (2 if walls.periodic else 1)
 
     @lazy
     def to_kernel(self) -> float:
@@ -119,5 +158,7 @@ class Column:
 
     def curvature(self, k: int, g: float) -> float:
         """Estimate the integral of the squared k-th derivative, with a pilot bandwidth g."""
+        if g > 2 * self.flat:
+            return 1e-100
         psi = self.pairs.mean(NORMAL.derivative(2 * k), g) / g ** (2 * k)
         return max((-1) ** k * psi, 1e-100)  # rounding can take that of flat data below 0

@@ -4,7 +4,7 @@ import math
 
 from kdecore._bandwidth._column import GAUSSIAN, OVERSMOOTHED, Column
 from kdecore._bandwidth._search import Function, largest_root
-from kdecore._kernels import Kernel, family
+from kdecore._kernels import Kernel, family, normal_roughness
 from kdecore._shapes import NORMAL
 
 BOTEV_STAGES = 7
@@ -24,7 +24,7 @@ def _pilot(column: Column, k: int, next_curvature: float) -> float:
 def two_stage_curvature(column: Column, k: int, scale: float) -> float:
     """Wand and Jones (1995), section 3.6: start two derivatives up, from a normal density."""
     top = k + 2
-    estimate = math.perm(2 * top, top) / ((2 * scale) ** (2 * top + 1) * math.sqrt(math.pi))
+    estimate = normal_roughness(top) / scale ** (2 * top + 1)
     for stage in (k + 1, k):
         estimate = column.curvature(stage, _pilot(column, stage, estimate))
     return estimate

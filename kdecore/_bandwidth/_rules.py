@@ -54,8 +54,9 @@ def choose(column: Column, rule: str) -> Choice:
     """The rule's bandwidth for the column's kernel, in the data's units."""
     if rule in THUMB_RULES:
         return Choice(THUMB_RULES[rule](column) * column.to_kernel, rule)
-    rest, note = _without_atoms(column, rule)
+    rest, note = without_atoms(column, rule)
     h, reason, irregular = _automatic(rest) if rule == "auto" else _named(rest, rule)
+    h = min(h, rest.flat * rest.to_kernel)
     if h <= rest.kernel_floor and rest.step:
         h, irregular = rest.kernel_floor, True
         reason += (
@@ -64,7 +65,7 @@ def choose(column: Column, rule: str) -> Choice:
     return Choice(h * rest.unit, reason + note, rule != "auto" and (irregular or bool(note)))
 
 
-def _without_atoms(column: Column, rule: str) -> tuple[Column, str]:
+def without_atoms(column: Column, rule: str) -> tuple[Column, str]:
     """An atom has no density. A named rule keeps to its definition until atoms are most rows."""
     if column.resolution == 0 or (rule != "auto" and column.statistics.rough_iqr):
         return column, ""

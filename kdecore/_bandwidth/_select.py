@@ -1,61 +1,83 @@
-"""From the caller's `bandwidth` argument to one number an axis."""
+"""From the caller's `bandwidth` or `bandwidth_matrix` to numbers."""
 
-import warnings
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from kdecore import _checks
-from kdecore._bandwidth._column import Column
+from kdecore._bandwidth import _joint_rules
+from kdecore._bandwidth._column import GAUSSIAN, Column, Selection
 from kdecore._bandwidth._rules import choose, rule_name
+from kdecore._columns import as_array, label
 from kdecore._engine._summary import Summary
 from kdecore._kernels import Kernel
+from kdecore._support import Support
+from kdecore._types import Floats
 
 
-class BandwidthWarning(UserWarning):
-    """A rule that was asked for by name could not give the value that it defines."""
-
-
-class Selection(NamedTuple):
-    h: list[float]
-    reason: str
-    irregular: bool = False
-
-    def warn(self) -> None:
-        """To be called straight from a public function."""
-        if self.irregular:
-            warnings.warn(f"The bandwidth is {self.reason}.", BandwidthWarning, stacklevel=3)
-
-
-def read_resolution(resolution: Any, summary: Summary) -> list[float | None]:
+def read_resolution(resolution: Any, summary: Summary, support: Support) -> list[float | None]:
+    """Steps on the engine's scale. A transform stretches one as it does at the median."""
     steps = _checks.per_axis("resolution", resolution, summary.d)
-    for j, axis in enumerate(summary.sample.axes):
+    for j, (axis, domain) in enumerate(zip(summary.sample.axes, support.domains, strict=True)):
         if steps[j] is not None:
             steps[j] = _checks.number("resolution", axis.length(steps[j], "resolution"))
             if steps[j] < 0:
                 raise ValueError(f"resolution is {resolution!r}. Pass 0 or more, or None.")
+            if domain.transform:
+                median = Column(summary.columns([j])).statistics.median
+                steps[j] *= float(domain.slope(domain.outward(np.array(median))))
     return steps
 
 
 def select(
-    summary: Summary,
-    bandwidth: Any,
-    kernel: Kernel,
-    method: str,
-    resolution: Any,
-    adjust: Any = 1.0,
+    summary: Summary, bandwidth: Any, kernel: Kernel, method: str, steps: list[float | None]
 ) -> Selection:
-    adjust = _checks.number("adjust", adjust, 0)
-    steps = read_resolution(resolution, summary)
-    if isinstance(bandwidth, str):
-        h, reason, irregular = choose(
-            Column(summary, kernel, method, steps[0]), rule_name(bandwidth)
+    if not isinstance(bandwidth, str):
+        widths = _checks.per_axis("bandwidth", bandwidth, summary.d)
+        given = zip(summary.sample.axes, widths, strict=True)
+        return Selection([_checks.bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
+    if summary.d > 1:
+        table = _joint_rules.read_table(summary, kernel, method, steps)
+        return _joint_rules.choose(table, bandwidth)
+    rule = "dpi" if bandwidth.lower() == "plugin" else rule_name(bandwidth)
+    h, reason, irregular = choose(Column(summary, kernel, method, steps[0]), rule)
+    return Selection([h], reason, irregular)
+
+
+def select_matrix(
+    summary: Summary, given: Any, kernel: Kernel, method: str, steps: list[float | None]
+) -> Selection:
+    if kernel != GAUSSIAN:
+        raise ValueError("bandwidth_matrix is for the Gaussian kernel of order 2. Pass bandwidth.")
+    if summary.walls:
+        raise ValueError(
+            "A tilted kernel cannot be reflected or wrapped. With bounds or a period, pass a "
+            "bandwidth for each column in place of bandwidth_matrix."
         )
-        chosen = Selection([h], reason, irregular)
-    else:
-        given = zip(
-            summary.sample.axes, _checks.per_axis("bandwidth", bandwidth, summary.d), strict=True
+    if not isinstance(given, str):
+        matrix = _read_matrix(given, summary)
+        return Selection(np.sqrt(np.diag(matrix)).tolist(), "given", False, matrix)
+    if summary.d == 1:
+        return select(summary, rule_name(given, _joint_rules.MATRIX_RULES), kernel, method, steps)
+    table = _joint_rules.read_table(summary, kernel, method, steps)
+    return _joint_rules.choose_matrix(table, given)
+
+
+def _read_matrix(given: Any, summary: Summary) -> Floats:
+    d, matrix = summary.d, np.atleast_2d(as_array(given, "bandwidth_matrix")).astype(float)
+    if matrix.shape != (d, d) or not np.isfinite(matrix).all():
+        raise ValueError(f"bandwidth_matrix must be a finite matrix of shape ({d}, {d}).")
+    involved = np.diag(matrix) <= 0
+    if not involved.any():
+        sd = np.sqrt(np.diag(matrix))
+        correlation = matrix / sd / sd[:, None]
+        if not np.allclose(correlation, correlation.T, 0, 1e-8):
+            raise ValueError("bandwidth_matrix is not symmetric. Pass the kernel's covariance.")
+        variances, directions = np.linalg.eigh(correlation)
+        involved = (np.abs(directions[:, 0]) > 1e-4) & (variances[0] < 1e-13)
+    if involved.any():
+        names = " and ".join(label(summary.sample.axes, j) for j in np.flatnonzero(involved))
+        raise ValueError(
+            f"bandwidth_matrix is not positive definite in {names}. Pass the kernel's covariance."
         )
-        chosen = Selection([_checks.bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
-    if adjust == 1:
-        return chosen
-    widths = [_checks.bandwidth(h * adjust) for h in chosen.h]
-    return Selection(widths, f"{chosen.reason}, times {adjust:g}", chosen.irregular)
+    return (matrix + matrix.T) / 2

@@ -41,15 +41,15 @@ class Box(NamedTuple):
         return inside
 
 
-class Lattice:
-    """The lattices of one smooth product. Their step is tied to the bandwidth, never the range."""
+class Spacing:
+    """The steps of a lattice, and the nodes that each axis has beyond its box."""
 
-    def __init__(self, product: Product, accuracy: Accuracy, runner: Runner) -> None:
-        self.product, self.accuracy, self.runner = product, accuracy, runner
-        self.step = product.h * accuracy.step
-        self.reach = (product.h * accuracy.reach).tolist()
-        self.border = 2 * accuracy.radius + WIDTH + 1  # nodes that an axis has beyond its box
-        self.node_cost = 1.5 + product.d * (0.5 + 2 * accuracy.radius * TAP_COST)
+    def __init__(self, step: Floats, border: int) -> None:
+        self.step, self.border = step, border
+
+    def shape(self, box: Box) -> list[int]:
+        spans = zip(box.low, box.high, self.step.tolist(), strict=True)
+        return [int((high - low) / step) + self.border for low, high, step in spans]
 
     def nodes(self, box: Box) -> float:
         spans = zip(box.low, box.high, self.step.tolist(), strict=True)
@@ -59,7 +59,7 @@ class Lattice:
         """A box of at most `most` nodes with a good share of the queries, if there is one."""
         if self.nodes(reached) <= min(most, FREE_NODES + queries.shape[1] / 8):
             return reached
-        if most < 2 * self.border**self.product.d:
+        if most < 2 * self.border ** len(self.step):
             return None
         looked = pilot(queries, 2048)
         some = looked.compress(reached.holds(looked), axis=1)
@@ -80,14 +80,22 @@ class Lattice:
             most /= (ends[1] - ends[0]) / self.step[axis] + self.border
         return box if 4 * some.shape[1] > count else None
 
+
+class Lattice(Spacing):
+    """The lattices of one smooth product. Their step is tied to the bandwidth, never the range."""
+
+    def __init__(self, product: Product, accuracy: Accuracy, runner: Runner) -> None:
+        super().__init__(product.h * accuracy.step, 2 * accuracy.radius + WIDTH + 1)
+        self.product, self.accuracy, self.runner = product, accuracy, runner
+        self.reach = (product.h * accuracy.reach).tolist()
+        self.node_cost = 1.5 + product.d * (0.5 + 2 * accuracy.radius * TAP_COST)
+
     def evaluate(
         self, points: Points, box: Box, queries: Floats, scale: float, floor: float, under: float
     ) -> tuple[Floats, int]:
         """Sums times `scale`, with NaN outside the box, and a count of the NaNs."""
         side, radius = self.product.side, self.accuracy.radius
-        origin = np.array(box.low)
-        spans = zip(box.low, box.high, self.step.tolist(), strict=True)
-        shape = [int((high - low) / step) + self.border for low, high, step in spans]
+        origin, shape = np.array(box.low), self.shape(box)
         if side:
             points = self._gather(points, origin, shape)
             start, step = np.zeros(points.d), np.ones(points.d)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kdecore._engine._planner import KernelMean
 from kdecore._engine._summary import Summary
+from kdecore._engine._walls import FULL_REACH
 from kdecore._sample import Sample
 from kdecore._shapes import Shape
 from kdecore._types import Floats
@@ -20,23 +21,31 @@ def log_left_out(density: KernelMean) -> Floats:
     """At each row, the log density of the others. Of counted rows, one copy is left out."""
     summary, sample = density.summary, density.summary.sample
     x = summary.rows.x
-    own = summary.rows.masses / summary.total if sample.sampled else 1 / summary.total
-    logs = density.log_at(x)
-    log_peak = sum(
-        math.log(shape.centre / h)
-        for shape, h in zip(density.product.shapes, density.product.h, strict=True)
-    )
-    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        share = np.exp(log_peak - logs)
-        share *= -own
-        exposed = np.flatnonzero(~(share > -MOST_SUBTRACTED))
-        logs += np.log1p(share, out=share)
+    own = _own_term(density, x)
+    sums = density.vouched(x, 1.0)
+    if sample.sampled:
+        own = own * summary.rows.masses
+    exposed = np.flatnonzero(~(sums > own / MOST_SUBTRACTED))
+    sums -= own
+    sums[exposed] = 1
+    logs = np.log(sums, out=sums)
+    logs += density.log_scale
     if len(exposed):
         at = x[:, exposed]
         weights = summary.rows.masses[exposed] if sample.sampled else np.ones(len(exposed))
         logs[exposed] = density.log_without(at, LeftOut(at, weights))
     logs -= _log_others(summary)
     return logs
+
+
+def _own_term(density: KernelMean, x: Floats) -> Floats | float:
+    """What a unit of weight, with its images, adds to the sum at its own place."""
+    own: Floats | float = 1.0
+    for axis, (shape, h) in enumerate(zip(density.product.shapes, density.product.h, strict=True)):
+        images = density.summary.walls_of(axis).images(FULL_REACH * h)
+        others = (shape((image(x[axis]) - x[axis]) / h) for image in images if image.side)
+        own = own * sum(others, shape.centre)
+    return own
 
 
 def _log_others(summary: Summary) -> Floats | float:
@@ -54,7 +63,8 @@ def mean_log_left_out(summary: Summary, shape: Shape, h: Floats, method: str) ->
     if summary.binned and method != "direct" and not summary.sample.sampled:
         points = summary.points(h.item(0) / (256 if shape.pieces else 32))
         sample = summary.sample
-        summary = Summary(Sample(points.x, sample.axes, points.weights, True, sample.runner))
+        cells = Sample(points.x, sample.axes, points.weights, True, sample.runner)
+        summary = Summary(cells, walls=summary.walls)
     # The mean is flat near its maximum, so it needs more digits than a density does.
     density = KernelMean(summary, [shape] * len(h), h.tolist(), [1] * len(h), method, 1e-9)
     return float(np.einsum("i,i", log_left_out(density), summary.rows.masses) / summary.total)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
 from kdecore._engine._summary import SURVEY_CELLS, Summary
+from kdecore._engine._walls import mirror, pair_sets
 from kdecore._shapes import Compact, Product, Shape
 from kdecore._types import Floats, lazy
 from kdecore.core._convolution import correlate
@@ -43,14 +45,22 @@ class PairMeans(ABC):
 class ExactPairs(PairMeans):
     """Every pair, in O(n**2) time."""
 
-    @lazy
-    def _squared_weights(self) -> float:
-        return float(np.square(self.summary.rows.masses).sum())
-
     def _sum(self, shape: Shape, h: float) -> float:
-        product = Product([shape], [h])
-        others = sum_over_pairs(self.summary.rows, product, self.summary.runner)
-        return 2 * others * product.height + self._squared_weights * shape.centre
+        return exact_sum(self.summary, [shape], [h])
+
+
+def exact_sum(summary: Summary, shapes: Sequence[Shape], h: Sequence[float]) -> float:
+    """The sum of a product over all ordered pairs of a row and a row or its image."""
+    product, centre = (
+        Product(shapes, h),
+        math.prod(shape.centre * (not shape.odd) for shape in shapes),
+    )
+    reaches = (product.h * (shapes[0].pieces or REACH)).tolist()
+    total = 0.0
+    for factor, points in pair_sets(summary.rows, summary.walls, reaches):
+        others = 2 * product.height * sum_over_pairs(points, product, summary.runner)
+        total += factor * (others + float(np.square(points.masses).sum()) * centre)
+    return total
 
 
 class LatticePairs(PairMeans):
@@ -84,7 +94,8 @@ class LatticePairs(PairMeans):
     def _swept(self, shape: Shape, h: float) -> float:
         """Exact for kinked shapes on rows, or on cells that each hold one tied value."""
         points = self._sorted_points
-        sums = sweep(points, shape, h, points.x[0], self.summary.runner)
+        sources = mirror(points, self.summary.walls, [h * shape.pieces]).sorted()
+        sums = sweep(sources, shape, h, points.x[0], self.summary.runner)
         return float(np.einsum("i,i", sums, points.masses))
 
     @lazy
@@ -108,24 +119,31 @@ class LatticePairs(PairMeans):
         """The weight of ordered pairs at 0 to `lags` steps, less `own` at distance 0."""
         sharpen = sharpener(order)
         half = lags + len(sharpen) // 2
-        points = points.sorted()
-        # Gaps past the kernel's reach are shortened to it, so that outliers cost nothing.
-        gaps = np.minimum(np.diff(points.x[0]), (half + WIDTH) * step) / step
-        positions = np.zeros(points.n)
-        np.cumsum(gaps, out=positions[1:])
         weights = np.zeros(2 * half + 1)
-        # A point with no neighbour in reach pairs only with itself.
-        far = np.concatenate([[True], gaps > half + WIDTH - 1, [True]])
-        alone = far[:-1] & far[1:]
-        masses = points.masses
-        if np.count_nonzero(alone) > 16:
-            own -= float(np.square(masses[alone]).sum())
-            positions = (positions - np.cumsum(alone) * (half + WIDTH))[~alone]
-            masses = masses[~alone]
-        if len(positions):
-            weights += _autocorrelation(positions - positions[0], masses, half, self.summary)
         weights[half - WIDTH + 1 : half + WIDTH] -= own * _SELF_PAIR
+        for factor, part in pair_sets(points.sorted(), self.summary.walls, [lags * step]):
+            weights += factor * _blurred_lags(part.sorted(), step, half, self.summary)
         return np.convolve(weights, sharpen, "valid")[lags:].copy()
+
+
+def _blurred_lags(points: Points, step: float, half: int, summary: Summary) -> Floats:
+    """The weight of ordered pairs at -half to half steps, as two splines blur it."""
+    # Gaps past the kernel's reach are shortened to it, so that outliers cost nothing.
+    gaps = np.minimum(np.diff(points.x[0]), (half + WIDTH) * step) / step
+    positions = np.zeros(points.n)
+    np.cumsum(gaps, out=positions[1:])
+    weights = np.zeros(2 * half + 1)
+    # A point with no neighbour in reach pairs only with itself.
+    far = np.concatenate([[True], gaps > half + WIDTH - 1, [True]])
+    alone = far[:-1] & far[1:]
+    masses = points.masses
+    if np.count_nonzero(alone) > 16:
+        weights[half - WIDTH + 1 : half + WIDTH] = np.square(masses[alone]).sum() * _SELF_PAIR
+        positions = (positions - np.cumsum(alone) * (half + WIDTH))[~alone]
+        masses = masses[~alone]
+    if len(positions):
+        weights += _autocorrelation(positions - positions[0], masses, half, summary)
+    return weights
 
 
 def _autocorrelation(positions: Floats, masses: Floats, half: int, summary: Summary) -> Floats:

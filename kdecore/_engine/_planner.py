@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from kdecore._engine._accuracy import FAINTEST, LOOSEST, TIGHTEST, accuracy, tail_step
 from kdecore._engine._lattice import MOST_NODES, Box, Lattice
 from kdecore._engine._summary import Summary
+from kdecore._engine._walls import FULL_REACH, mirror, query_images
 from kdecore._shapes import Product, Shape
 from kdecore._types import Floats, lazy
 from kdecore.core._points import (
@@ -17,6 +19,7 @@ from kdecore.core._points import (
     Points,
     Tree,
     build_tree,
+    mesh,
     scatter_cost,
     sum_at,
     sum_on_grid,
@@ -30,10 +33,14 @@ SETUP_COST = 1e4  # of the calls that any method but the full sum makes
 TREE_ROW_COSTS = (8, 100)  # to sort a row of one column, or to place one of several in a tree
 TREE_QUERY_COSTS = {1: 200, 2: 3e3, 3: 3e4}
 MOST_WINDOWS = 12
+SIGNED_TOL = 1e-11  # of the sums that give a kernel with negative lobes its relative accuracy
 
 
 class KernelMean:
-    """The weighted mean over the data of a product of shapes, each over its bandwidth**power."""
+    """The weighted mean over the data of a product of shapes, each over its bandwidth**power.
+
+    Unless `walled` is off, it takes in the data's images, and queries must lie between the walls.
+    """
 
     def __init__(
         self,
@@ -43,10 +50,12 @@ class KernelMean:
         powers: Sequence[int],
         method: str,
         tol: float,
+        walled: bool = True,
     ) -> None:
         self.summary, self.runner, self.method = summary, summary.runner, method
         self.tol = tol = min(tol, LOOSEST)
-        self.product = Product(shapes, h)
+        self.product, self.walls = Product(shapes, h), summary.walls if walled else ()
+        self._arguments = shapes, h, powers, method
         self._divisors = [width for width, p in zip(h, powers, strict=True) for _ in range(p)]
         self.scale = 1 / summary.total
         for divisor in self._divisors:
@@ -56,12 +65,23 @@ class KernelMean:
         self._latticed = self._approximate and not self.product.compact and summary.d <= 3
 
     @lazy
-    def _log_scale(self) -> float:
+    def log_scale(self) -> float:
         return -math.log(self.summary.total) - sum(map(math.log, self._divisors))
+
+    def _mirrored(self, points: Points) -> Points:
+        if not self.walls:
+            return points
+        reach = accuracy(self.product.shapes, self.tol, True).reach
+        reach = reach if self._approximate or self.product.compact else FULL_REACH
+        return mirror(points, self.walls, (self.product.h * reach).tolist())
 
     @lazy
     def _rows(self) -> Points:
-        return self.summary.rows
+        return self._mirrored(self.summary.rows)
+
+    @lazy
+    def _sorted_rows(self) -> Points:
+        return self._mirrored(self.summary.rows.sorted()).sorted()
 
     def _cell_points(self, cell: float) -> Points:
         return self.summary.points(cell * self.product.h.item(0), self.tol / 10 / cell)
@@ -70,12 +90,12 @@ class KernelMean:
     def _points(self) -> Points:
         """The fewest points that keep the tolerance at any query."""
         if self._latticed and self.summary.binned:
-            return self._cell_points(self._accuracy.cell)
+            return self._mirrored(self._cell_points(self._accuracy.cell))
         return self._rows
 
     @lazy
     def _row_tree(self) -> Tree:
-        return build_tree(self._rows, self.product.h, self.runner)
+        return build_tree(self.summary.rows, self.product.h, self.runner)
 
     def prepare(self) -> None:
         """Make the pass over the data that every query needs, which also finds their extent."""
@@ -92,43 +112,40 @@ class KernelMean:
             return np.exp(self.log_at(queries))  # the scale alone could underflow
         return self._summed(self._rows, queries) * self.scale
 
-    def on_grid(self, axes: list[Floats]) -> Floats:
-        """Values of an even product on the grid of evenly spaced axes."""
+    def on_grid(self, axes: list[Floats], even: bool) -> Floats:
+        """Values of an even product on the grid of ascending axes, `even`ly spaced or not."""
         if len(axes) == 1:
             return self.at(axes[0][None])
         sizes = [len(axis) for axis in axes]
         box = Box([axis.item(0) for axis in axes], [axis.item(-1) for axis in axes])
-        if self.method != "direct" and min(sizes) > 1:
+        if even and self._approximate:
             cost = self._rows.n * scatter_cost(self.product, axes, self._accuracy.reach)
             if not self._latticed or cost < self._lattice_cost(box, math.prod(sizes)):
                 sums = sum_on_grid(
                     self._rows, self.product, axes, self._accuracy.reach, self.runner
                 )
                 return self._clip(np.multiply(sums, self.scale * self.product.height, out=sums))
-        queries = np.empty((len(axes), *sizes))
-        for row, axis in zip(queries, np.meshgrid(*axes, indexing="ij", sparse=True), strict=True):
-            row[...] = axis
-        return self.at(queries.reshape(len(axes), -1), box).reshape(sizes)
+        return self.at(mesh(axes), box).reshape(sizes)
 
     def tail_at(self, queries: Floats) -> Floats:
         """Values within a relative error of 100 `tol`, however small."""
-        values = self._vouched(queries, self.scale)
+        values = self.vouched(queries, self.scale)
         if len(missed := np.flatnonzero(np.isnan(values))):
-            values[missed] = np.exp(self._faint_logs(queries[:, missed]) + self._log_scale)
+            values[missed] = np.exp(self._faint_logs(queries[:, missed]) + self.log_scale)
         return values
 
     def log_at(self, queries: Floats) -> Floats:
         """Logarithms within 100 `tol`, however far from the data; NaN for a negative value."""
-        values = self._vouched(queries, 1.0)
+        values = self.vouched(queries, 1.0)
         np.log(values, out=values)
         if len(missed := np.flatnonzero(np.isnan(values))):
             values[missed] = self._faint_logs(queries[:, missed])
-        values += self._log_scale
+        values += self.log_scale
         return values
 
     def log_without(self, queries: Floats, left_out: LeftOut) -> Floats:
         """As `log_at`, with some weight left out inside each sum."""
-        return self._logs(self._rows, queries, left_out) + self._log_scale
+        return self._logs(self.summary.rows, queries, left_out) + self.log_scale
 
     # Smooth shapes in up to three dimensions
 
@@ -197,13 +214,15 @@ class KernelMean:
 
     def _points_between(self, queries: Floats) -> Points:
         if not self.summary.binned or queries.size * 100 > self.summary.sample.rows:
-            return self._rows.sorted()
+            return self._sorted_rows
         h, pieces = self.product.h.item(0), self.product.shapes[0].pieces
         knots = queries[0, np.isfinite(queries[0]), None] + h * np.arange(-pieces, pieces + 1)
         cell = self._accuracy.cell
-        return self.summary.points_between(
-            knots.ravel(), pieces * h, cell * h, self.tol / 10 / cell
-        )
+        knots, width = knots.ravel(), pieces * h
+        if self.walls:
+            knots = self.walls[0].fold(knots)
+        points = self.summary.points_between(knots, width, cell * h, self.tol / 10 / cell)
+        return self._mirrored(points).sorted()
 
     def _swept(self, queries: Floats, points: Points) -> Floats:
         shape, h = self.product.shapes[0], self.product.h.item(0)
@@ -224,7 +243,7 @@ class KernelMean:
         saved = points.n * (share * m * self.product.cost - self._tree_row_cost(points))
         if self.method == "direct" or saved < SETUP_COST:
             return Tree(points)
-        if points is self.__dict__.get("_rows"):
+        if points is self.summary.__dict__.get("rows"):
             return self._row_tree
         return build_tree(points, self.product.h, self.runner)
 
@@ -246,28 +265,37 @@ class KernelMean:
         return out
 
     def _logs(self, points: Points, queries: Floats, left_out: LeftOut | None = None) -> Floats:
-        """Log-sum-exp over the nearest points."""
-        sums, shifts = sum_at(
-            self._tree(points, queries.shape[1]),
-            self.product,
-            queries,
-            self.runner,
-            error=self.tol * (1e-9 if self.product.signed else 10),
-            shifted=not self.product.side,
-            left_out=left_out,
-        )
-        with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.log(self._clip(sums)) + self.product.log_height
-        return logs if shifts is None else logs - shifts
+        """Log-sum-exp over the nearest points. Far from the data any of their images can matter,
+        so it is the queries that are mirrored."""
+        tree = self._tree(points, queries.shape[1])
+        error = self.tol * (1e-9 if self.product.signed else 10)
+        add = partial(sum_at, tree, self.product, runner=self.runner, error=error)
+        sums, shifts = add(queries, shifted=not self.product.side, left_out=left_out)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            for image, squares in query_images(queries, self.walls, self.product.h):
+                known = np.log(np.abs(sums) * error / self.summary.total) - shifts
+                if len(near := np.flatnonzero(-squares / 2 > known)):
+                    own = left_out and LeftOut(left_out.at[:, near], left_out.weights[near])
+                    more, shift = add(image[:, near], shifted=True, left_out=own)
+                    least = np.minimum(shift, shifts[near])
+                    sums[near] *= np.exp(least - shifts[near])
+                    sums[near] += more * np.exp(least - shift)
+                    shifts[near] = least
+            return np.log(self._clip(sums)) + self.product.log_height - shifts
 
     # Relative accuracy
 
-    def _vouched(self, queries: Floats, scale: float) -> Floats:
+    def vouched(self, queries: Floats, scale: float) -> Floats:
         """Sums that a fast method gets to within 100 `tol` relatively, and NaN elsewhere."""
         if self._latticed and not self.product.signed:
             return self._through_lattices(queries, True, scale)
+        if self._latticed and self.tol > SIGNED_TOL:
+            sharper = KernelMean(self.summary, *self._arguments, SIGNED_TOL, bool(self.walls))
+            sums = sharper._through_lattices(queries, False, 1.0)
+            floor = self.summary.total * SIGNED_TOL / (50 * self.tol)
+            return np.where(sums > floor, sums * scale, np.nan)
         if self._sweeps(queries):
-            sums = self._swept(queries, self._rows.sorted())
+            sums = self._swept(queries, self._sorted_rows)
             error = rounding_error(self.product.shapes[0]) * self.summary.total
             return np.where(sums > error / (10 * self.tol), sums * scale, np.nan)
         return np.full(queries.shape[1], np.nan)
@@ -277,8 +305,9 @@ class KernelMean:
         out = np.full(queries.shape[1], np.nan)
         todo = np.flatnonzero(~np.isnan(queries).any(axis=0))
         if self._latticed and self.summary.binned and not self.product.signed:
-            points, cell = self._points, self._accuracy.cell
+            cell = self._accuracy.cell
             while len(todo):
+                points = self._cell_points(cell)
                 out[todo] = logs = self._logs(points, queries[:, todo])
                 # The points that matter lie within sqrt(-2 log(mean kernel value)) bandwidths.
                 farthest = tail_step(1, self.tol) / cell
@@ -286,7 +315,6 @@ class KernelMean:
                 if len(todo) < 32 or 64 * points.n > self.summary.sample.rows:
                     break
                 cell /= 8
-                points = self._cell_points(cell)
         if len(todo):
-            out[todo] = self._logs(self._rows, queries[:, todo])
+            out[todo] = self._logs(self.summary.rows, queries[:, todo])
         return out

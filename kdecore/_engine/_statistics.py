@@ -69,14 +69,30 @@ class Statistics:
 
     @lazy
     def sd(self) -> float:
-        """With divisor n - 1."""
-        return self.plain_sd / math.sqrt(1 - 1 / self.summary.size)
+        """With divisor n - 1. On a circle it is about the mean direction, so has no origin."""
+        walls = self.summary.walls_of(0)
+        sd = self._circular_sd(walls.length) if walls.periodic else self.plain_sd
+        return sd / math.sqrt(1 - 1 / self.summary.size)
+
+    def _circular_sd(self, period: float) -> float:
+        turns, masses = self.points.x[0] / period, self.points.masses
+        turns -= np.angle(np.einsum("i,i", np.exp(2j * np.pi * turns), masses)) / (2 * np.pi)
+        turns -= np.rint(turns)
+        return period * math.sqrt(np.einsum("i,i,i", turns, turns, masses) / self.sample.total)
+
+    def rough_quantiles(self, shares: Floats) -> Floats:
+        """Quantiles to within a cell, which takes no pass over the rows."""
+        ranks = np.searchsorted(np.cumsum(self.points.masses), self.sample.total * shares)
+        return self.points.x[0].take(ranks, mode="clip")
+
+    @lazy
+    def median(self) -> float:
+        """To within a cell."""
+        return self.rough_quantiles(np.array([0.5])).item()
 
     @lazy
     def rough_iqr(self) -> float:
-        """The interquartile range to within a cell, which takes no pass over the rows."""
-        ranks = np.searchsorted(np.cumsum(self.points.masses), self.sample.total * _QUARTILES)
-        low, high = self.points.x[0, ranks].tolist()
+        low, high = self.rough_quantiles(_QUARTILES).tolist()
         return high - low
 
     @lazy

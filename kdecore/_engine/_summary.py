@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from kdecore._columns import pilot
+from kdecore._engine._walls import OPEN, Walls
 from kdecore._sample import Sample
 from kdecore._types import Floats, lazy
 from kdecore.core._binning import bin_between, bin_cells
 from kdecore.core._cells import Cells, power_of_two
+from kdecore.core._counts import Bins, count
 from kdecore.core._points import Points
 
 FEW_ROWS = 2**14  # up to here, working on the rows is as quick as binning them first
@@ -22,21 +25,35 @@ class Summary:
     """A sample, and the cells that stand for it at each resolution.
 
     With `surveyed`, one fine binning serves the selection of a bandwidth and every coarser need.
+    `walls` has an entry for each axis, or is empty if all of them are open.
     """
 
-    def __init__(self, sample: Sample, surveyed: bool = False) -> None:
+    grain = 0.0  # of the places at which a histogram can have edges
+
+    def __init__(self, sample: Sample, surveyed: bool = False, walls: Sequence[Walls] = ()) -> None:
         self.sample, self.surveyed = sample, surveyed
+        self.walls = tuple(walls) if any(ends != OPEN for ends in walls) else ()
         self.d, self.total, self.runner = sample.d, sample.total, sample.runner
         self.binned = sample.d == 1 and sample.rows > FEW_ROWS
         self._cells: dict[float, Cells] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Summary, (self.sample, self.surveyed)
+        return Summary, (self.sample, self.surveyed, self.walls)
 
     @property
     def size(self) -> float:
         """The n of the formulas."""
         return self.sample.effective_size
+
+    @property
+    def observations(self) -> int:
+        """The rows that were kept, or the sum of their counts."""
+        return round(self.total) if self.sample.counted else self.sample.rows
+
+    @property
+    def dropped(self) -> int:
+        """The rows that were missing or weighed nothing."""
+        return 0 if self.sample.kept is None else len(self.sample.kept) - self.sample.rows
 
     @property
     def extent(self) -> tuple[list[float], list[float]]:
@@ -48,10 +65,32 @@ class Summary:
         points.__dict__.update(extent=self.extent, total=self.total)
         return points
 
+    def own_rows(self, what: str) -> Points:
+        """The rows themselves, for a job that nothing in their place can do."""
+        return self.rows
+
+    def count(self, bins: list[Bins]) -> Floats:
+        """The weight in each bin of a histogram."""
+        return count(self.sample, bins)
+
+    @property
+    def positive_rows(self) -> Points:
+        """Points to draw from."""
+        return self.rows
+
+    @property
+    def pilot(self) -> Floats:
+        """A few of the rows."""
+        return pilot(self.sample.values).astype(float)
+
+    def sample_for(self, h: Floats) -> Sample:
+        """Rows that stand for the data under Gaussians at least this wide."""
+        return self.sample
+
     @lazy
     def survey(self) -> Cells:
         """Cells of one column that are fine enough for any usual bandwidth."""
-        some = np.sort(pilot(self.sample.values[0]).astype(float))
+        some = np.sort(self.pilot[0])
         some = some[np.concatenate([[True], some[1:] != some[:-1]])]  # an atom has no width
         with np.errstate(invalid="ignore", over="ignore"):
             spread = (some[(3 * len(some)) // 4] - some[len(some) // 4]) / 1.349
@@ -79,14 +118,29 @@ class Summary:
         points = bin_between(self.sample, knots, width, step, slack) if self.binned else None
         return self.rows.sorted() if points is None else points
 
+    def walls_of(self, axis: int) -> Walls:
+        return self.walls[axis] if self.walls else OPEN
+
     def without(self, values: Floats) -> Summary:
         """One column less its rows at a few values."""
         keep = np.logical_and.reduce([self.sample.values[0] != value for value in values])
-        return Summary(self.sample.subset(keep), surveyed=True)
+        return Summary(self.sample.subset(keep), True, self.walls)
 
-    def column(self, j: int) -> Summary:
-        """One axis of the data."""
-        if self.d == 1:
+    def columns(self, axes: Sequence[int]) -> Summary:
+        """Some of the axes."""
+        if list(axes) == list(range(self.d)):
             return self
-        sample = self.sample.like(self.sample.values[j : j + 1], self.sample.axes[j : j + 1])
-        return Summary(sample, surveyed=True)
+        index = slice(axes[0], axes[0] + 1) if len(axes) == 1 else list(axes)
+        sample = self.sample.like(self.sample.values[index], [self.sample.axes[j] for j in axes])
+        if "extent" in self.sample.__dict__:
+            sample.__dict__["extent"] = tuple([ends[j] for j in axes] for ends in self.extent)
+        return Summary(sample, True, [self.walls_of(j) for j in axes])
+
+    @lazy
+    def squared(self) -> Summary:
+        """The same rows with their sampling weights squared, as variances need."""
+        sample = self.sample
+        if sample.weights is None or sample.counted:
+            return self
+        squares = Sample(sample.values, sample.axes, sample.weights**2, runner=self.runner)
+        return Summary(squares, False, self.walls)

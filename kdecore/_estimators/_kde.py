@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kdecore._estimators import _grids, _setup
-from kdecore._estimators._grids import Grid
+from kdecore import _checks
+from kdecore._columns import find_axis
+from kdecore._distribution import _grids, _slices
+from kdecore._distribution._grids import Grid
+from kdecore._estimators import _setup
+from kdecore._estimators._estimate import Estimate
+from kdecore._fit import Fit
+from kdecore._inference import _error, _intervals
+from kdecore._inference._band import Band
 from kdecore._kernels import Kernel
 from kdecore._sample import read_queries
 from kdecore._types import Floats
+from kdecore.core._points import mesh
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class KDE:
+BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid
+
+
+class KDE(Estimate):
     """A kernel density estimate: the mean over the data of K((x - X) / h) / h.
 
     It is ready on construction and never changes, so it can be pickled and shared by threads.
@@ -24,20 +36,32 @@ class KDE:
     Parameters
     ----------
     data
-        Real numbers, in a NumPy array, a list, or a pandas, Polars or Arrow column.
+        Numbers or times, of shape (n,) or (n, d): an array, a list, or a pandas, Polars or Arrow
+        column or table. A `Sketch`, a Dask collection or an iterator of chunks is streamed.
     bandwidth
         h in the data's units (a Gaussian's standard deviation, a compact kernel's half-width),
-        or the name of a rule: see `select_bandwidth`.
+        for all columns or for each; or the name of a rule: see `select_bandwidth`.
     kernel
         A `Kernel` or its name.
     adjust
         A factor on the bandwidth.
+    bandwidth_matrix
+        In place of `bandwidth`: a Gaussian kernel's covariance, or the rule "auto", "plugin" or
+        "normal_reference".
     weights, counts
         Sampling weights, whose scale does not matter, or how many times each row occurs.
     nan_policy
         "raise" on missing values, or "omit" their rows.
     resolution
         The step that the data were rounded to. None finds it from the data; 0 means not rounded.
+    bounds
+        (low, high), either of which may be None, at which the kernel is reflected; or a list of
+        one for each column.
+    period
+        The length after which the axis repeats. It starts at 0, or at the low bound.
+    transform
+        "log", or "logit" between the bounds (0 and 1 by default). The kernel and the bandwidth
+        are on the transformed scale, and the density on the data's.
     method
         "auto" takes the cheapest way that keeps `tol`; "binned" bins even small data; "direct"
         sums every pair, exactly.
@@ -57,7 +81,7 @@ class KDE:
     array([0.2287, 0.3475])
     """
 
-    __slots__ = ("_fit", "_reason")
+    __slots__ = ("_reason",)
 
     def __init__(
         self,
@@ -66,10 +90,14 @@ class KDE:
         *,
         kernel: str | Kernel = "gaussian",
         adjust: float = 1.0,
+        bandwidth_matrix: Any = None,
         weights: Any = None,
         counts: Any = None,
         nan_policy: str = "raise",
         resolution: Any = None,
+        bounds: Any = None,
+        period: Any = None,
+        transform: Any = None,
         method: str = "auto",
         tol: float = 1e-6,
         workers: int | None = None,
@@ -81,10 +109,14 @@ class KDE:
             bandwidth,
             kernel=kernel,
             adjust=adjust,
+            bandwidth_matrix=bandwidth_matrix,
             weights=weights,
             counts=counts,
             nan_policy=nan_policy,
             resolution=resolution,
+            bounds=bounds,
+            period=period,
+            transform=transform,
             method=method,
             tol=tol,
             workers=workers,
@@ -97,8 +129,20 @@ class KDE:
 
     @property
     def bandwidth(self) -> Any:
-        """The h in use."""
-        return self._fit.h[0]
+        """The h in use, or an array of one for each column; for times, in seconds.
+
+        Under a matrix, these are the kernel's standard deviations along the columns.
+        """
+        root, h = self._fit.support.root, self._fit.h
+        if root is not None:
+            return np.hypot.reduce(root, axis=1)
+        return h[0] if len(h) == 1 else np.array(h)
+
+    @property
+    def bandwidth_matrix(self) -> Floats:
+        """The matrix in use, or the squared bandwidths on a diagonal."""
+        root = self._fit.support.root
+        return np.diag(np.square(self._fit.h)) if root is None else root @ root.T
 
     @property
     def kernel(self) -> Kernel:
@@ -108,64 +152,163 @@ class KDE:
     @property
     def n(self) -> int:
         """The number of observations: the rows that were kept, or the sum of their counts."""
-        sample = self._fit.summary.sample
-        return round(sample.total) if sample.counted else sample.rows
+        return self._fit.summary.observations
 
     @property
     def effective_n(self) -> float:
         """Kish's effective sample size under sampling weights, and otherwise `n`."""
         return self._fit.summary.size
 
-    def pdf(self, x: Any) -> Floats:
-        """Evaluate the density at x, within `tol` times its peak. NaN gives NaN."""
-        queries, shape = read_queries(x, self._fit.axes)
-        return self._fit.density.at(queries).reshape(shape)[()]
+    def _derived(self, fit: Fit, how: str) -> KDE:
+        other = object.__new__(KDE)
+        other._fit, other._reason = fit, f"{how} of: {self._reason}"
+        return other
 
-    def logpdf(self, x: Any) -> Floats:
-        """Evaluate the log density at x, within 100 `tol` however far x is from the data."""
-        queries, shape = read_queries(x, self._fit.axes)
-        logs = self._fit.density.log_at(queries)
-        if self.kernel.order > 2:
-            _refuse_negative(np.isnan(logs) & ~np.isnan(queries).any(axis=0), self.kernel)
-        return logs.reshape(shape)[()]
+    def marginal(self, axes: Any) -> KDE:
+        """Integrate out all columns but these: one name or position, or a list of them."""
+        keys = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
+        kept = [find_axis(self._fit.axes, key) for key in keys]
+        if not kept or len(set(kept)) < len(kept):
+            raise ValueError(f"axes is {axes!r}. Pass one or more columns, each once.")
+        return self._derived(_slices.marginal(self._fit, kept), "marginal")
 
-    def grid(self, size: Any = None, range: Any = None) -> Grid:
-        """Evaluate the density on a grid.
+    def conditional(self, values: Mapping[Any, Any]) -> KDE:
+        """Give the estimate of the other columns where these, by name or position, have values."""
+        fit = self._fit
+        fit.require_positive("conditional")
+        if not isinstance(values, Mapping):
+            raise TypeError(f"Pass a dict from columns to their values, not {values!r}.")
+        axes = {find_axis(fit.axes, key): value for key, value in values.items()}
+        if not 0 < len(axes) < fit.d:
+            raise ValueError("Pass values for some of the columns, and leave at least one free.")
+        what = "A given value"
+        given = {j: _checks.number(what, fit.axes[j].encode(x, what)) for j, x in axes.items()}
+        return self._derived(_slices.conditional(fit, given), "conditional")
+
+    def confidence_band(
+        self,
+        x: Any = None,
+        level: float = 0.95,
+        method: str = "bootstrap",
+        bias: str = "robust",
+        simultaneous: bool = True,
+        n_resamples: int = 1000,
+        cluster: Any = None,
+        rng: Any = None,
+    ) -> Band:
+        """Give confidence limits for the density at x, or on a grid.
 
         Parameters
         ----------
-        size
-            The number of evenly spaced points. Without it there are at least 512, close enough
-            for the trapezoid rule to give 1, and long stretches with no data are skipped.
-        range
-            (low, high), which may lie inside the data. None, also for one end, covers the data.
+        method
+            "bootstrap", or "asymptotic" for the normal limit.
+        bias
+            "robust" corrects the bias and allows for the correction's noise; "plugin" only
+            corrects it; "undersmooth" narrows the bandwidth by n**-0.1; "ignore" gives limits for
+            the density as the kernel smooths it.
+        simultaneous
+            Whether the limits hold at all points at once, or at each on its own.
+        cluster
+            A label for each row of the data, where rows that share one are not independent.
+        rng
+            A seed or a NumPy generator.
         """
-        return _grids.grid(self._fit, size, range)
+        fit = self._fit
+        request = _intervals.Request.read(level, method, bias, simultaneous, n_resamples)
+        if x is None:
+            x, axes, _ = _grids.read_axes(fit, BAND_POINTS.get(fit.d), None)
+            queries, shape = mesh(axes), tuple(map(len, axes))
+        else:
+            queries, shape = read_queries(x, fit.axes)
+            x = np.array(x) if isinstance(x, list | tuple | np.ndarray) else x
+        rows = _intervals.limits(fit, queries, request, cluster, rng)
+        *curves, error = (row.reshape(shape)[()] for row in rows)
+        covered = _intervals.COVERED[request.bias]
+        return Band(x, *curves).described(error, request.level, covered, request.simultaneous)
 
-    def plot(self, ax: Axes | None = None, *, rug: bool = False, **style: Any) -> Axes:
-        """Draw the density, and with `rug` a tick for each value. `style` goes to Matplotlib."""
-        from kdecore import _plot
+    def pointwise_bias(self, x: Any) -> Floats:
+        """Estimate the leading term of the bias of `pdf` at x."""
+        queries, shape = read_queries(x, self._fit.axes)
+        return _error.bias(self._fit, queries).reshape(shape)[()]
 
-        return _plot.curve(self._fit, ax, rug, style)
+    def pointwise_variance(self, x: Any) -> Floats:
+        """Estimate the variance of `pdf` at x over repeated samples."""
+        queries, shape = read_queries(x, self._fit.axes)
+        return _error.variance(self._fit, queries).reshape(shape)[()]
+
+    def amise(self) -> float:
+        """Estimate the asymptotic mean integrated squared error, on the scale of any transform."""
+        return _error.amise(self._fit)
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        band: Band | bool | None = None,
+        *,
+        rug: bool = False,
+        range: Any = None,
+        kind: str = "contour",
+        coverage: Any = (0.25, 0.5, 0.75, 0.9, 0.99),
+        **style: Any,
+    ) -> Axes:
+        """Draw the density of one or two columns, and return the Axes.
+
+        Under `transform="log"` the axis is logarithmic, and heights are per factor of 10.
+
+        Parameters
+        ----------
+        band
+            For one column: a `Band` to shade, or True for the default one.
+        rug
+            For one column: whether to mark the data along the axis.
+        range
+            As for `grid`. Without it long tails are cropped, and a note gives their mass.
+        kind
+            For two columns: "contour", "filled", "surface", or "scatter" coloured by density.
+        coverage
+            The shares of the mass that contours enclose.
+        **style
+            Goes to Matplotlib. A `label` also puts the curve in the legend.
+        """
+        from kdecore._plot import _curves, _maps
+
+        if self._fit.d == 1:
+            return _curves.curve(self, ax, band, rug, range, style)
+        if self._fit.d > 2 or band or rug:
+            raise ValueError(
+                "Plots are for one or two columns, and bands and rugs for one. "
+                "Take a `marginal` or a `conditional` first."
+            )
+        return _maps.draw(self._fit, ax, kind, coverage, range, style)
 
     def __repr__(self) -> str:
-        sample = self._fit.summary.sample
-        facts = [f"n={self.n:,}"]
-        if sample.sampled:
-            facts.append(f"effective n={self.effective_n:,.1f}")
-        if sample.kept is not None:
-            facts.append(f"{len(sample.kept) - sample.rows:,} rows dropped")
+        facts = _setup.describe(self._fit.summary)
         order = f" of order {self.kernel.order}" if self.kernel.order > 2 else ""
-        facts += [f"kernel={self.kernel.name}{order}", f"bandwidth={self.bandwidth:.4g}"]
-        return f"KDE({', '.join(facts)} ({self._reason}))"
+        widths = [f"{h:.4g}" for h in np.atleast_1d(self.bandwidth)]
+        shown = ", ".join(widths if len(widths) < 9 else [*widths[:6], "..."])
+        name = "bandwidth" if self._fit.support.root is None else "bandwidth matrix with sd"
+        facts += [f"kernel={self.kernel.name}{order}", *self._fit.support.describe(self._fit.axes)]
+        facts.append(f"{name}={shown if self._fit.d == 1 else f'[{shown}]'} ({self._reason})")
+        return f"KDE({', '.join(facts)})"
 
 
-def _refuse_negative(negative: Any, kernel: Kernel) -> None:
-    if negative.any():
-        raise ValueError(
-            f"The density is negative at {np.count_nonzero(negative):,} of the points, as a kernel "
-            f"of order {kernel.order} allows, so it has no logarithm. Use a kernel of order 2."
-        )
+def plot_groups(
+    groups: Mapping[Any, Any], ax: Axes | None = None, band: bool = False, **options: Any
+) -> Axes:
+    """Draw a labelled curve for each group on one Axes, over a common range.
+
+    Each group is a `KDE` of one column, or data for `KDE(data, **options)`. `groups` is a dict,
+    or pairs such as a pandas `groupby` gives.
+    """
+    from kdecore._plot import _curves
+
+    pairs = groups.items() if isinstance(groups, Mapping) else groups
+    estimates = {k: v if isinstance(v, KDE) else KDE(v, **options) for k, v in pairs}
+    if not estimates:
+        raise ValueError("There are no groups. Pass a dict from labels to data.")
+    for estimate in estimates.values():
+        estimate._fit.require_one_column("plot_groups")
+    return _curves.groups(estimates, ax, band)
 
 
 def density(

@@ -36,7 +36,8 @@ def select_bandwidth(data: Any, rule: str = "auto", **options: Any) -> Any:
     rule
         "auto"; the rules of thumb "normal_reference", "nrd0", "nrd" and "oversmoothed"; the
         plug-ins "sj", "sj-dpi", "dpi", "isj", "plugin-step", "plugin-iterate" and
-        "plugin-solve"; or cross-validation by "ucv", "ucv-untied", "bcv" or "lcv".
+        "plugin-solve"; or cross-validation by "ucv", "ucv-untied", "bcv" or "lcv". Several
+        columns get a bandwidth each, from "auto", a rule of thumb, "plugin", "ucv" or "lcv".
     **options
         As for `KDE`. With `method="direct"`, sums over pairs are exact and take O(n**2) time.
 
@@ -54,7 +55,7 @@ def select_bandwidth(data: Any, rule: str = "auto", **options: Any) -> Any:
         raise TypeError(f'rule must be a name, such as "sj", not {rule!r}.')
     fit, selection = _setup.fit(data, rule, **options)
     selection.warn()
-    return fit.h[0]
+    return selection.h[0] if fit.d == 1 else np.array(selection.h)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +79,9 @@ class BandwidthCurve:
 
     def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """Draw the criterion and mark its minima. `style` goes to Matplotlib."""
-        from kdecore import _plot
+        from kdecore._plot import _curves
 
-        return _plot.criterion(self, ax, style)
+        return _curves.criterion(self, ax, style)
 
 
 def bandwidth_curve(
@@ -104,12 +105,12 @@ def bandwidth_curve(
     array([2.45])
     """
     rule, kernel = rule_name(rule, tuple(_CRITERIA)), as_kernel(kernel)
-    summary = _setup.summarise(data, True, **options)
+    summary, support = _setup.summarise(data, True, **options)
     if summary.d > 1:
         raise ValueError(f"The data have {summary.d} columns. Pass one column at a time.")
     if rule == "bcv" and kernel.order > 2:
         raise ValueError('bcv has no criterion for a kernel of higher order. Use "ucv".')
-    (step,) = read_resolution(resolution, summary)
+    (step,) = read_resolution(resolution, summary, support)
     column = Column(summary, kernel, _setup.read_method(method), step)
     if bandwidths is None:
         low = max(column.widest * column.to_kernel / 20, column.kernel_floor)

@@ -10,6 +10,22 @@ def add_moments(
     closed: Array | None,
     spilled: Array,
 ) -> tuple[int, tuple[float, float]]: ...
+def add_counts(
+    x: Floats,
+    weights: Floats | None,
+    edges: Floats,
+    blur: float,
+    counts: Floats | None,
+    found: Array | None,
+) -> tuple[float, float]: ...
+def merge(
+    edges: Floats,
+    moments: Floats,
+    other_edges: Floats,
+    other_moments: Floats,
+    new_edges: Floats,
+    new_moments: Floats,
+) -> int: ...
 def occupied(moments: Floats, start: float, step: float, edges: Floats) -> int: ...
 def regroup(
     edges: Floats,

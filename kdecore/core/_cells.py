@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -49,14 +50,16 @@ class Cells:
     @staticmethod
     def merge(parts: Sequence[Cells]) -> Cells:
         """All the cells together, at the coarsest of their steps."""
-        if len(parts) == 1:
-            return parts[0]
         step = max(part.step for part in parts)
-        parts = [part.coarsen(step) for part in parts]
-        edges = np.concatenate([part.edges for part in parts])
-        order = np.argsort(edges, kind="stable")
-        moments = np.concatenate([part.moments for part in parts]).take(order, axis=0)
-        return Cells._regroup(edges[order], moments, step, step)
+        return reduce(Cells._add, (part.coarsen(step) for part in reversed(parts)))
+
+    def _add(self, other: Cells) -> Cells:
+        size = len(self) + len(other)
+        edges, moments = np.empty(size), np.empty((size, 4))
+        count = _loops.binning.merge(
+            self.edges, self.moments, other.edges, other.moments, edges, moments
+        )
+        return Cells(self.step, edges[:count], moments[:count])
 
     def points(self, slack: float = math.inf) -> Points:
         """Points that give the rows' sum of any function that is cubic within each cell.

@@ -117,15 +117,15 @@ def sum_at(
     error: float = 0.0,
     shifted: bool = False,
     left_out: LeftOut | None = None,
-) -> tuple[Floats, Floats | None]:
+) -> tuple[Floats, Floats]:
     """Sum a product over points at (d, m) queries, none of them NaN.
 
     A tree skips points beyond `reach` bandwidths, or those that change a sum by under the
-    relative `error`. Returns s and t, the sums being s * exp(-t); t is None unless `shifted`.
+    relative `error`. Returns s and t, the sums being s * exp(-t); t is 0 unless `shifted`.
     """
     points, m = tree.points, queries.shape[1]
     out = np.empty(m)
-    shifts = np.empty(m) if shifted else None
+    shifts = np.zeros(m)
     slack = -math.log(error) if error else 0.0
 
     def work(rows: slice) -> None:
@@ -136,7 +136,7 @@ def sum_at(
             product.h,
             np.ascontiguousarray(queries[:, rows].T),
             out[rows],
-            None if shifts is None else shifts[rows],
+            shifts[rows] if shifted else None,
             None if left_out is None else np.ascontiguousarray(left_out.at[:, rows].T),
             None if left_out is None else left_out.weights[rows],
             tree.boxes,
@@ -193,6 +193,14 @@ def sum_on_grid(
 
     states = runner.fold(start, work, points.n, scatter_cost(product, axes, reach), 4 * nodes)
     return add_up([grid for _, grid in states])[:nodes].reshape(sizes)
+
+
+def mesh(axes: list[Floats]) -> Floats:
+    """The nodes of a grid as (d, m) queries, the last axis varying fastest."""
+    nodes = np.empty((len(axes), *map(len, axes)))
+    for row, axis in zip(nodes, np.meshgrid(*axes, indexing="ij", sparse=True), strict=True):
+        row[...] = axis
+    return nodes.reshape(len(axes), -1)
 
 
 def scatter_cost(product: Product, axes: list[Floats], reach: float) -> float:

@@ -1,0 +1,119 @@
+"""Rules for a histogram's bins."""
+
+import math
+
+import numpy as np
+
+from kdecore._bandwidth._column import Column
+from kdecore._bandwidth._plugin import two_stage_curvature
+from kdecore._bandwidth._rules import without_atoms
+from kdecore._types import Floats
+
+NORMAL_REFERENCE = (24 * math.sqrt(math.pi)) ** (1 / 3)
+OVERSMOOTHED = 3.729  # times sd * n**(-1 / 3): the widest best bin for that variance
+MOST_EVEN_BINS = 2**16  # past this many, or past one a row, each empty stretch becomes one bin
+TRIAL_WIDTHS = 96
+
+
+def _normal_reference(column: Column) -> float:
+    return NORMAL_REFERENCE * column.spread() * column.n ** (-1 / 3)
+
+
+def _freedman_diaconis(column: Column) -> float:
+    return 2 * (column.statistics.iqr or 1.349 * column.statistics.sd) * column.n ** (-1 / 3)
+
+
+def _plugin(column: Column) -> float:
+    """KernSmooth's dpih."""
+    curvature = two_stage_curvature(column, 1, column.scale)
+    return column.unit * (6 / (column.n * curvature)) ** (1 / 3)
+
+
+def _automatic(column: Column) -> float:
+    return _plugin(without_atoms(column, "auto")[0])
+
+
+def _cross_validated(column: Column) -> float:
+    """Rudemo (1982). On long data, trial edges lie on those of cells, so the counts are exact."""
+    summary, points = column.summary, column.statistics.points
+    x, quantum, origin = points.x[0], column.step, _origin(column, None)
+    if summary.binned and not column.step:
+        quantum = summary.survey.step
+        origin -= origin % quantum
+    widest = OVERSMOOTHED * min(column.statistics.sd, 3 * column.unit) * column.n ** (-1 / 3)
+    widths = widest * np.geomspace(1 / 24, 1.5, TRIAL_WIDTHS)
+    widths = np.unique(np.maximum(np.rint(widths / quantum), 1)) * quantum if quantum else widths
+    totals = np.append(0, np.cumsum(points.masses)) / summary.total
+
+    def criterion(width: float) -> float:
+        bins = np.floor((x - math.fmod(origin, width)) / width)
+        ends = np.flatnonzero(np.concatenate([[True], bins[1:] != bins[:-1], [True]]))
+        return (2 - (column.n + 1) * np.square(np.diff(totals[ends])).sum()) / width
+
+    return min(widths.tolist(), key=criterion)
+
+
+RULES = {
+    "auto": _automatic,
+    "normal_reference": _normal_reference,
+    "scott": lambda column: NORMAL_REFERENCE * column.statistics.plain_sd * column.n ** (-1 / 3),
+    "fd": _freedman_diaconis,
+    "dpih": _plugin,
+    "cv": _cross_validated,
+}
+
+
+def _origin(column: Column, low: float | None) -> float:
+    """The first edge. On rounded data it lies halfway between two possible values."""
+    low = column.summary.extent[0][0] if low is None else low
+    if not column.step:
+        return low
+    ties = column.statistics.ties
+    anchor = (low if ties is None else ties.values[ties.counts.argmax()]) + column.step / 2
+    return anchor + math.floor((low - anchor) / column.step) * column.step
+
+
+def edges(
+    column: Column, rule: str, ends: tuple[float | None, float | None], d: int, most: int
+) -> Floats:
+    """At most `most` bins by a rule, for one of d columns, from the data's ends or those given."""
+    width = RULES[rule](column) * column.n ** (1 / 3 - 1 / (2 + d))
+    low = _origin(column, ends[0])
+    high = column.summary.extent[1][0] if ends[1] is None else ends[1]
+    quantum = column.step or column.summary.grain
+    if quantum and not column.step:
+        low -= low % quantum
+    while True:
+        width = min(width, max(high - low, quantum))
+        if quantum:
+            width = max(round(width / quantum), 1) * quantum
+        elif ends[1] is not None:
+            width = (high - low) / math.ceil((high - low) / width - 1e-9)
+        found = _cover(column, low, high, width, most)
+        if ends[1] is not None and not quantum:
+            found[-1] = high
+        if len(found) <= most + 1:
+            return found
+        width *= 2
+
+
+def _cover(column: Column, low: float, high: float, width: float, most: int) -> Floats:
+    count = max(math.ceil(min((high - low) / width, 1e300) - 1e-9), 1)
+    if count <= min(most, MOST_EVEN_BINS):
+        found = low + width * np.arange(count + 1.0)
+    else:
+        summary = column.summary
+        if summary.binned:
+            cells = summary.cells(width)
+            x = np.concatenate([cells.edges, cells.edges + cells.step])
+        else:
+            x = summary.rows.x[0]
+        # Measured from among the data, so that an outlier at the low end costs no digits.
+        start = column.statistics.median
+        start -= math.fmod(start - low, width) if count < 2**40 else 0
+        bins = np.unique(np.floor((x[(x >= low) & (x <= high)] - start) / width))
+        inner = start + width * np.union1d(bins, bins + 1)
+        inner = inner[(inner > low + width / 2) & (inner < high)]
+        found = np.concatenate([[low], inner, [min(inner.max(initial=low) + width, high + width)]])
+    found[-1] = max(found[-1], high)
+    return np.unique(found)

@@ -1,0 +1,210 @@
+"""Rules for several columns: a bandwidth for each, or a full matrix."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import minimize
+
+from kdecore._bandwidth._column import GAUSSIAN, Column
+from kdecore._columns import label
+from kdecore._engine._covariance import robust_covariance
+from kdecore._engine._joint_pairs import JointPairs
+from kdecore._engine._leave_out import mean_log_left_out
+from kdecore._engine._summary import Summary
+from kdecore._kernels import Kernel, family, normal_roughness
+from kdecore._shapes import NORMAL
+from kdecore._types import Floats, lazy
+
+LEAST_EIGENVALUE = 0.01  # of the correlations in a pilot's formula, which collinearity would break
+COLLINEAR = 1e-10
+
+
+def normal_factor(kernel: Kernel, d: int, n: float) -> float:
+    """The best bandwidth for n standard normal rows of d columns."""
+    order, r0 = kernel.order, normal_roughness(0)
+    bend = normal_roughness(order) / r0 + (d - 1) * (normal_roughness(order // 2) / r0) ** 2
+    log_ratio = (d - 1) * math.log(kernel.roughness / r0)
+    constant = family(kernel).amise_constant / (r0 * bend * n)
+    return math.exp((log_ratio + math.log(constant)) / (2 * order + d))
+
+
+class Table:
+    """Columns that bandwidths can be chosen for. Lengths are in units of each one's scale."""
+
+    def __init__(
+        self, summary: Summary, kernel: Kernel, method: str, steps: list[float | None]
+    ) -> None:
+        self.summary, self.kernel, self.method = summary, kernel, method
+        self.d, self.n = summary.d, summary.size
+        self.columns = [
+            Column(summary.columns([j]), kernel, method, steps[j], label(summary.sample.axes, j))
+            for j in range(self.d)
+        ]
+
+    @lazy
+    def units(self) -> Floats:
+        return np.array([column.spread() for column in self.columns])
+
+    @lazy
+    def reference(self) -> float:
+        """The Gaussian's normal reference."""
+        return normal_factor(GAUSSIAN, self.d, self.n)
+
+    @lazy
+    def to_kernel(self) -> float:
+        return normal_factor(self.kernel, self.d, self.n) / self.reference
+
+    @lazy
+    def floors(self) -> Floats:
+        """The narrowest Gaussian bandwidths that do not show the rounding."""
+        return np.array([column.floor * column.unit for column in self.columns]) / self.units
+
+    @lazy
+    def pairs(self) -> JointPairs:
+        return JointPairs(self.summary, self.units, self.method)
+
+    @lazy
+    def covariance(self) -> Floats:
+        """In units, and without far outliers."""
+        medians = [column.statistics.median for column in self.columns]
+        return robust_covariance(self.summary, np.array(medians), self.units)
+
+    @lazy
+    def correlation(self) -> Floats:
+        sd = np.sqrt(np.diag(self.covariance))
+        sd = np.where(sd > 0, sd, 1)
+        linear = [not self.summary.walls_of(j).periodic for j in range(self.d)]
+        matrix = self.covariance / sd / sd[:, None] * np.outer(linear, linear)
+        np.fill_diagonal(matrix, 1)
+        return matrix
+
+    def require_independent(self) -> None:
+        variances, directions = np.linalg.eigh(self.correlation)
+        if variances[0] < COLLINEAR:
+            involved = np.flatnonzero(np.abs(directions[:, 0]) > 1e-4)
+            names = " and ".join(label(self.summary.sample.axes, j) for j in involved)
+            raise ValueError(
+                f"The values in {names} are collinear, so no rule can find a bandwidth matrix. "
+                "Drop one of them, or use a bandwidth for each column."
+            )
+
+
+def derivative_mean(pairs: JointPairs, axes: tuple[int, ...], g: float) -> float:
+    """The mean over pairs of a Gaussian of width g, differentiated once along each of `axes`."""
+    d = pairs.summary.d
+    shapes = [NORMAL.derivative(axes.count(j)) for j in range(d)]
+    return pairs.mean(shapes, np.full(d, g)) / g ** len(axes)
+
+
+def fourth_order_pilot(pairs: JointPairs, correlation: Floats) -> float:
+    """One pilot for all fourth derivatives, in two stages from a normal density."""
+    d = len(correlation)
+    a = 0.5 / np.maximum(np.linalg.eigvalsh(correlation), LEAST_EIGENVALUE)
+    t1, t2, t3, t4 = (float(np.sum(a**k)) for k in (1, 2, 3, 4))
+    centre = (2 * math.pi) ** (-d / 2)
+    psi4 = (
+        centre
+        * math.sqrt(a.prod())
+        * (t1**4 + 12 * t1**2 * t2 + 12 * t2**2 + 32 * t1 * t3 + 48 * t4)
+    )
+
+    def pilot(m: int, above: float) -> float:
+        laplacian = centre * math.prod(d + 2 * k for k in range(m))
+        return min((2 * laplacian / (pairs.n * max(above, 1e-100))) ** (1 / (2 * m + d + 2)), 3)
+
+    terms = Counter(tuple(sorted(axes)) for axes in itertools.product(range(d), repeat=3))
+    g = pilot(3, psi4)
+    return pilot(2, -sum(k * derivative_mean(pairs, axes * 2, g) for axes, k in terms.items()))
+
+
+def curvatures(table: Table) -> Floats:
+    """The integrals of the products of the second derivatives along any two axes."""
+    g, matrix = fourth_order_pilot(table.pairs, table.correlation), np.empty((table.d, table.d))
+    for j, k in itertools.combinations_with_replacement(range(table.d), 2):
+        matrix[j, k] = matrix[k, j] = derivative_mean(table.pairs, (j, j, k, k), g)
+    return matrix
+
+
+def _search(table: Table, criterion: Callable[[Floats], float], tolerance: float) -> Floats:
+    """The local minimum above the floors that the normal reference leads to."""
+    start = np.maximum(table.reference, table.floors)
+    lows = np.log(np.maximum(table.floors / start, 1e-3))
+    found = minimize(
+        lambda t: criterion(start * np.exp(t)),
+        np.zeros(table.d),
+        method="L-BFGS-B",
+        bounds=[(low, math.log(8)) for low in lows],
+        options={"eps": tolerance, "gtol": tolerance, "ftol": 1e-13, "maxls": 8},
+    )
+    return np.where(found.x > lows, start * np.exp(found.x), 0)
+
+
+def plugin(table: Table) -> Floats:
+    """Minimise the AMISE, with the curvatures estimated."""
+    matrix, variance = curvatures(table), GAUSSIAN.roughness**table.d / table.n
+    return _search(
+        table, lambda h: math.log(variance / h.prod() + max(h**2 @ matrix @ h**2, 0) / 4), 1e-6
+    )
+
+
+def unbiased_cv(table: Table) -> Floats:
+    """A compact kernel's kinks defeat the lattice: unless sums are direct, a Gaussian stands in."""
+    own = table.method == "direct" or (table.kernel.support > 1 and table.kernel.order == 2)
+    shapes, widening = (family(table.kernel), table.to_kernel) if own else (family(GAUSSIAN), 1)
+    variance = GAUSSIAN.roughness**table.d / (table.n * table.reference**table.d)
+
+    def criterion(h: Floats) -> float:
+        square = table.pairs.mean([shapes.convolved] * table.d, h * widening)
+        cross = table.pairs.mean_off_diagonal([shapes.shape] * table.d, h * widening)
+        return (square - 2 * cross) / variance
+
+    return _search(table, criterion, 1e-4)
+
+
+def likelihood_cv(table: Table) -> Floats:
+    """A compact kernel can give a row no density at all, so a Gaussian stands in for it."""
+    gain = table.reference**-4  # brings the criterion's curvature to about 1
+
+    def criterion(h: Floats) -> float:
+        return -gain * mean_log_left_out(table.summary, NORMAL, h * table.units, table.method)
+
+    offset = criterion(np.maximum(table.reference, table.floors))
+    return _search(table, lambda h: criterion(h) - offset, 1e-4)
+
+
+def normal_matrix(table: Table) -> Floats:
+    return table.reference**2 * table.covariance
+
+
+def plugin_matrix(table: Table, sphered: Summary) -> Floats:
+    """Minimise the AMISE over all covariances, on data that `table.covariance` has sphered."""
+    d, pairs = table.d, JointPairs(sphered, np.ones(table.d), table.method)
+    g, psi = fourth_order_pilot(pairs, np.eye(d)), np.empty((d,) * 4)
+    for axes in itertools.combinations_with_replacement(range(d), 4):
+        value = derivative_mean(pairs, axes, g)
+        for order in set(itertools.permutations(axes)):
+            psi[order] = value
+
+    def root_of(t: Floats) -> Floats:
+        root = np.zeros((d, d))
+        root[np.tril_indices(d)] = t
+        np.fill_diagonal(root, np.exp(np.diag(root)))
+        return root * table.reference
+
+    def log_amise(t: Floats) -> float:
+        root = root_of(t)
+        matrix = root @ root.T
+        bias = max(np.einsum("ij,ijkl,kl", matrix, psi, matrix), 0) / 4
+        return math.log(GAUSSIAN.roughness**d / (table.n * np.diag(root).prod()) + bias)
+
+    size = d * (d + 1) // 2
+    best = minimize(
+        log_amise, np.zeros(size), method="L-BFGS-B", bounds=[(-7, 3)] * size, tol=1e-12
+    )
+    root = np.linalg.cholesky(table.covariance) @ root_of(best.x)
+    return root @ root.T

@@ -1,0 +1,96 @@
+"""The rules for several columns by name, with what happens on rounded data and in many axes."""
+
+from typing import Any
+
+import numpy as np
+
+from kdecore._bandwidth import _joint, _thumb
+from kdecore._bandwidth._column import FLOOR_STEPS, Selection
+from kdecore._bandwidth._joint import Table
+from kdecore._bandwidth._rules import THUMB_RULES, rule_name
+from kdecore._engine._summary import Summary
+from kdecore._kernels import Kernel
+from kdecore._support import WHOLE_LINE, Support
+from kdecore._types import Floats
+
+LATTICE_AXES = 3  # the most for which the plug-in's cost is linear in the rows
+MOST_PLUGIN_AXES = 6  # its sums number about d**3 / 6
+MOST_SEARCH_AXES = 32
+FEWEST_ROWS = 10  # data with no more rows than this, and more columns, are taken for transposed
+PLUGINS = ("plugin", "dpi", "sj", "sj-dpi")
+RULES = ("auto", *THUMB_RULES, *PLUGINS, "ucv", "lcv")
+MATRIX_RULES = ("auto", "normal_reference", *PLUGINS)
+_SEARCHES = {"plugin": _joint.plugin, "ucv": _joint.unbiased_cv, "lcv": _joint.likelihood_cv}
+
+
+def read_table(summary: Summary, kernel: Kernel, method: str, steps: list[float | None]) -> Table:
+    rows = summary.sample.rows
+    if rows < summary.d and rows <= FEWEST_ROWS:
+        raise ValueError(
+            f"The data have {rows} row{'s' * (rows > 1)} and {summary.d:,} columns. Each row must "
+            "be one observation: transpose them, or pass a number as the bandwidth."
+        )
+    return Table(summary, kernel, method, steps)
+
+
+def _resolve(table: Table, rule: Any, choices: tuple[str, ...]) -> tuple[str, str]:
+    """The rule that does the work, and how to describe it."""
+    rule = rule_name(rule, choices)
+    if rule == "auto" and table.d > LATTICE_AXES:
+        return "normal_reference", f"normal_reference, as {table.d} columns are too many to plug in"
+    rule = "plugin" if rule in ("auto", *PLUGINS) else rule
+    most = MOST_PLUGIN_AXES if rule == "plugin" else MOST_SEARCH_AXES
+    if rule in _SEARCHES and table.d > most:
+        raise ValueError(
+            f'Rule {rule!r} takes at most {most} columns, not {table.d}. Use "normal_reference".'
+        )
+    return rule, rule
+
+
+def _floored(table: Table, h: Floats) -> tuple[Floats, str]:
+    """Gaussian bandwidths raised to the floors, and a note on where they were."""
+    notes = [
+        f"raised to {FLOOR_STEPS} x the rounding step of {column.step:g} in {column.label}"
+        if column.step
+        else f"with no interior minimum in {column.label}"
+        for column, width, floor in zip(table.columns, h, table.floors, strict=True)
+        if width <= floor
+    ]
+    unrounded = np.array([not column.step for column in table.columns])
+    h = np.where((h <= table.floors) & unrounded, table.reference, np.maximum(h, table.floors))
+    return h, "".join(f", {note}" for note in notes)
+
+
+def choose(table: Table, name: Any) -> Selection:
+    rule, reason = _resolve(table, name, RULES)
+    automatic = name.lower() == "auto"
+    if rule in THUMB_RULES:
+        shares = [THUMB_RULES[rule](c) / _thumb.normal_reference(c) for c in table.columns]
+        h = table.reference * np.array(shares)
+    else:
+        h = _SEARCHES[rule](table)
+    note = ""
+    if automatic or rule not in THUMB_RULES:
+        h, note = _floored(table, h)
+    flat = np.array([column.flat * column.unit for column in table.columns])
+    h = np.minimum(h * table.units, flat) * table.to_kernel
+    return Selection(h.tolist(), reason + note, bool(note) and not automatic)
+
+
+def choose_matrix(table: Table, name: Any) -> Selection:
+    rule, reason = _resolve(table, name, MATRIX_RULES)
+    automatic, units = name.lower() == "auto", np.outer(table.units, table.units)
+    table.require_independent()
+    if rule == "normal_reference":
+        matrix = _joint.normal_matrix(table)
+    else:
+        plain = Support((WHOLE_LINE,) * table.d)
+        _, sphered = plain.whiten(table.summary, table.covariance * units, table.reference)
+        matrix = _joint.plugin_matrix(table, sphered)
+    note = ""
+    if automatic or rule == "plugin":
+        h, note = _floored(table, np.sqrt(np.diag(matrix)))
+        np.fill_diagonal(matrix, h * h)
+    matrix *= units
+    h = np.sqrt(np.diag(matrix)).tolist()
+    return Selection(h, reason + note, bool(note) and not automatic, matrix)

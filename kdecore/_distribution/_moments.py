@@ -1,0 +1,44 @@
+"""The mean and the variance of an estimate."""
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from kdecore._distribution._slices import marginal
+from kdecore._engine._statistics import Statistics
+from kdecore._engine._walls import mirror
+from kdecore._fit import Fit
+from kdecore._types import Floats
+
+_NODES, _WEIGHTS = legendre.leggauss(32)
+
+
+def of_columns(fit: Fit) -> Floats:
+    """A row for each column, with its mean and its variance."""
+    return np.array([_mean_and_variance(marginal(fit, [j])) for j in range(fit.d)])
+
+
+def _mean_and_variance(fit: Fit) -> tuple[float, float]:
+    (domain,), h = fit.support.domains, fit.h[0]
+    if fit.support.plain:
+        statistics = Statistics(fit.summary)
+        sd = statistics.plain_sd
+        return statistics.mean, sd * sd + fit.kernel.mu2 * h * h
+    # Integrate each half of each kernel, as far as it lies between the walls. Under a logarithm
+    # the mass of a square lies 2 h bandwidths out.
+    reach, walls = h * (fit.shape.pieces or 9 + 2 * h * bool(domain.transform)), domain.walls
+    points = mirror(fit.summary.points(min(h, 1 if domain.transform else h) / 32), [walls], [reach])
+    centre = float(domain.outward(np.median(fit.summary.pilot[:1], axis=1))[0])
+
+    def work(rows: slice) -> Floats:
+        x, sums = points.x[0, rows, None], np.zeros(2)
+        for side in (-1, 1):
+            near, far = (np.clip(y, walls.low, walls.high) for y in (x, x + side * reach))
+            y = near + (far - near) * (_NODES + 1) / 2
+            masses = fit.shape((y - x) / h) * _WEIGHTS * np.abs(far - near) / (2 * h)
+            masses *= points.masses[rows, None] / fit.summary.total
+            offsets = domain.outward(y) - centre
+            sums += (masses * offsets).sum(), (masses * offsets * offsets).sum()
+        return sums
+
+    first, second = np.sum(fit.summary.runner.map(work, points.n, 500, most=2**10), axis=0)
+    return centre + float(first), float(second - first * first)

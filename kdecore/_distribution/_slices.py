@@ -1,0 +1,85 @@
+"""Estimates of some of the columns: marginal, and given the values of the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kdecore._columns import label
+from kdecore._engine._summary import Summary
+from kdecore._engine._walls import FULL_REACH
+from kdecore._fit import Fit
+from kdecore._sample import Sample
+from kdecore._support import Support
+from kdecore._types import Floats
+
+
+def unrounded(fit: Fit) -> tuple[Summary, Floats]:
+    """Under a bandwidth matrix: the data before they were whitened, and the matrix."""
+    root = fit.support.root
+    assert root is not None
+    assert fit.support.source is not None
+    return fit.support.source, root @ root.T
+
+
+def with_matrix(summary: Summary, support: Support, matrix: Floats, like: Fit) -> Fit:
+    """The fit whose Gaussian kernel has this covariance."""
+    h = [float(np.sqrt(matrix[0, 0]))]
+    if summary.d > 1:
+        (support, summary), h = support.whiten(summary, matrix), [1.0] * summary.d
+    return Fit(summary, support, like.kernel, h, like.method, like.tol)
+
+
+def marginal(fit: Fit, axes: Sequence[int]) -> Fit:
+    if list(axes) == list(range(fit.d)):
+        return fit
+    support = Support(tuple(fit.support.domains[j] for j in axes))
+    if fit.support.root is not None:
+        summary, matrix = unrounded(fit)
+        return with_matrix(summary.columns(axes), support, matrix[np.ix_(axes, axes)], fit)
+    h = [fit.h[j] for j in axes]
+    return Fit(fit.summary.columns(axes), support, fit.kernel, h, fit.method, fit.tol)
+
+
+def conditional(fit: Fit, given: dict[int, float]) -> Fit:
+    """Each row is weighted by its kernel at the given values."""
+    fit.summary.own_rows("A conditional density")
+    fixed, free = list(given), [j for j in range(fit.d) if j not in given]
+    at = np.empty((len(fixed), 1))
+    for row, j in enumerate(fixed):
+        at[row], outside = Support((fit.support.domains[j],)).inward(np.array([[given[j]]]))
+        if outside is not None and outside.any():
+            raise ValueError(f"The value for {label(fit.axes, j)} is outside its support.")
+    support = Support(tuple(fit.support.domains[j] for j in free))
+    if fit.support.root is None:
+        rows = fit.summary.rows
+        logs = sum(_log_kernel(fit, j, y) for j, y in zip(fixed, at[:, 0], strict=True))
+        summary = _reweighted(fit, rows.x[free], free, logs + np.log(rows.masses))
+        return Fit(summary, support, fit.kernel, [fit.h[j] for j in free], fit.method, fit.tol)
+    source, matrix = unrounded(fit)
+    rows, cross = source.rows, matrix[np.ix_(free, fixed)]
+    inverse, gaps = np.linalg.inv(matrix[np.ix_(fixed, fixed)]), at - rows.x[fixed]
+    logs = np.log(rows.masses) - np.einsum("ik,ij,jk->k", gaps, inverse, gaps) / 2
+    summary = _reweighted(fit, rows.x[free] + cross @ inverse @ gaps, free, logs)
+    return with_matrix(
+        summary, support, matrix[np.ix_(free, free)] - cross @ inverse @ cross.T, fit
+    )
+
+
+def _log_kernel(fit: Fit, axis: int, y: float) -> Floats:
+    x, h = fit.summary.rows.x[axis], fit.h[axis]
+    images = fit.summary.walls_of(axis).images(FULL_REACH * h)
+    with np.errstate(divide="ignore", over="ignore"):
+        distances = ((image(np.array(y)) - x) / h for image in images)
+        logs = [np.log(fit.shape(u)) if fit.shape.pieces else -u * u / 2 for u in distances]
+    return np.logaddexp.reduce(logs)
+
+
+def _reweighted(fit: Fit, values: Floats, axes: list[int], logs: Floats) -> Summary:
+    if not logs.max() > -np.inf:
+        raise ValueError(
+            "The density is 0 at the given values, so nothing follows from them. "
+            "Pass values nearer the data, or use a wider bandwidth."
+        )
+    weights = np.exp(logs - logs.max())
+    sample = Sample(values, [fit.axes[j] for j in axes], weights, runner=fit.summary.runner)
+    return Summary(sample.subset(weights > 1e-150), False, [fit.summary.walls_of(j) for j in axes])

@@ -1,0 +1,85 @@
+"""From a histogram's `bins` and `range` to its edges."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from kdecore import _checks
+from kdecore._bandwidth import _bins
+from kdecore._bandwidth._column import Column
+from kdecore._bandwidth._select import read_resolution
+from kdecore._columns import label
+from kdecore._engine._summary import Summary
+from kdecore._support import Support
+from kdecore._types import Floats
+from kdecore.core._counts import Bins
+
+MOST_BINS = 2**26  # 512 MiB a thread
+MOST_AXES = 10
+
+
+def read_bins(summary: Summary, bins: Any, given_range: Any, resolution: Any) -> list[Bins]:
+    d, axes = summary.d, summary.sample.axes
+    if d > MOST_AXES:
+        raise ValueError(
+            f"A histogram has at most {MOST_AXES} axes, and the data have {d:,} columns. "
+            "Pass fewer. If each row is a variable, transpose the data."
+        )
+    listed = hasattr(bins, "__len__") and not isinstance(bins, str) and getattr(bins, "ndim", 1)
+    each = _checks.per_axis("bins", bins, d) if listed and len(bins) == d else [bins] * d
+    steps = read_resolution(resolution, summary, Support.read(axes, None, None, None))
+    most = max(int(summary.observations ** (1 / d) + 1e-9), 1)
+    most = min(most, int(MOST_BINS ** (1 / d)) - 1)
+    found = []
+    for j, (choice, pair) in enumerate(
+        zip(each, _checks.pairs("range", given_range, d), strict=True)
+    ):
+        low, high = (
+            None
+            if end is None
+            else _checks.number("range", axes[j].encode(end, "range"), -1e307, 1e307)
+            for end in pair
+        )
+        column = summary.columns([j])
+        if isinstance(choice, str):
+            rule = _checks.one_of("bins", choice, _bins.RULES)
+            selector = Column(column, resolution=steps[j], label=label(axes, j))
+            _ends(column, low, high, pair)
+            found.append(_bins.edges(selector, rule, (low, high), d, most))
+        elif np.ndim(choice):
+            found.append(_read_edges(axes[j].encode(choice, "bins")))
+        else:
+            size = _checks.whole("bins", choice, 1, MOST_BINS)
+            found.append(_read_edges(_even(column, size, *_ends(column, low, high, pair), pair)))
+        _checks.whole("The number of bins", math.prod(map(len, found)) - 1, 1, MOST_BINS)
+    return [Bins(edges) for edges in found]
+
+
+def _ends(column: Summary, low: Any, high: Any, given: tuple[Any, Any]) -> tuple[float, float]:
+    low = column.extent[0][0] if low is None else low
+    high = column.extent[1][0] if high is None else high
+    if low == high and all(end is None for end in given):
+        return low - 0.5, high + 0.5  # as NumPy does
+    if not low < high:
+        raise ValueError(f"range is {given!r}. Pass a high end that is above the low end.")
+    return low, high
+
+
+def _even(column: Summary, size: int, low: float, high: float, given: tuple[Any, Any]) -> Floats:
+    if (grain := column.grain) and all(end is None for end in given):
+        low -= low % grain
+        return low + np.arange(size + 1) * (((high - low) / size // grain + 1) * grain)
+    return np.linspace(low, high, size + 1)
+
+
+def _read_edges(values: Any) -> Floats:
+    edges = np.array(values, dtype=float)
+    if edges.ndim != 1 or len(edges) < 2 or not (np.abs(edges) < 8e307).all():
+        raise ValueError("The edges must be two or more finite values. Pass such a vector as bins.")
+    if not (edges[1:] > edges[:-1]).all():
+        raise ValueError(
+            "The edges are not in strictly ascending order. Sort them and drop repeats, or, if the "
+            "bins are narrower than float64 can tell apart, pass fewer."
+        )
+    return edges

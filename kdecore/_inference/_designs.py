@@ -1,0 +1,193 @@
+"""How the data were sampled, by row or by cluster: variances and resampled masses for each."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from kdecore._columns import factorize
+from kdecore._inference._atoms import BLOCK, Atoms, group, span
+from kdecore._inference._influence import Influence
+from kdecore._types import Floats, lazy
+from kdecore.core._points import Points
+
+FEW_ROWS = 512  # up to here, rows are resampled themselves
+CACHE_BYTES = 2**25  # of resampled masses; the rest are drawn again from their seeds when needed
+DRAW_COST = 50  # nanoseconds for one atom in one resample
+MOST_CLUSTER_DRAWS = 2**22  # past this, clusters are pooled at random, which keeps their variance
+
+Draw = Callable[[int], Floats]  # each resample's change in the shares of one block's atoms
+
+
+class Design(ABC):
+    """The variance and the resampling distribution of an influence's mean."""
+
+    atoms: Atoms
+
+    def __init__(self, influence: Influence) -> None:
+        self.influence, self.summary = influence, influence.fit.summary
+        # The cells of atoms. Kinks and jumps need narrower ones than a Gaussian.
+        self.compact = influence.plain.pieces > 0
+        self.steps = np.array(influence.fit.h) / (8 if self.compact else 2)
+
+    @abstractmethod
+    def variance(self, y: Floats, mean: Floats) -> Floats:
+        """At a block of points, given the influence's mean there."""
+
+    @abstractmethod
+    def _draws(self, size: int, normal: bool, rng: np.random.Generator) -> tuple[Draw, Floats]:
+        """A way to get each block's draws, and each resample's change in the total."""
+
+    def resampler(
+        self, size: int, normal: bool, rng: np.random.Generator
+    ) -> Callable[[Floats, Floats], Floats]:
+        """A function like `variance` that gives a row of deviations for each resample.
+
+        With `normal`, they come from the Gaussian limit, not from the bootstrap.
+        """
+        draw, gain = self._draws(size, normal, rng)
+        quantum, gain = self.influence.quantum, gain[:, None]
+
+        def deviations(y: Floats, mean: Floats) -> Floats:
+            total = np.zeros((size, y.shape[1]), np.float32)
+            for block, table in self.atoms.tables(y):
+                table[np.abs(table) < 1e-12 * quantum] = 0  # subnormal numbers are slow
+                total += draw(block) @ (table.T / quantum).astype(np.float32)
+            change = total * quantum - gain * mean
+            return change if normal else change / (1 + gain)
+
+        return deviations
+
+
+class Rows(Design):
+    """Independent rows. A cell's rows are resampled as one count, so the cost is free of n."""
+
+    @lazy
+    def _squares(self) -> Atoms:
+        """Atoms whose masses are the sums of squared weights."""
+        squared = self.summary.squared
+        if squared.d == 1:
+            return Atoms(
+                squared.points(self.steps.item(0) / (8 if self.compact else 4)), self.influence
+            )
+        rows = squared.positive_rows
+        return Atoms(
+            rows if rows.n < 16 * FEW_ROWS else group(rows, self.steps / 1.5)[0], self.influence
+        )
+
+    def variance(self, y: Floats, mean: Floats) -> Floats:
+        atoms, sums = self._squares, np.zeros(len(mean))
+        far = self.summary.squared.total
+        for block, table in atoms.tables(y):
+            table -= mean[:, None]
+            sums += np.einsum("ij,ij,j->i", table, table, atoms.masses[span(block)])
+            far -= atoms.masses[span(block)].sum()
+        return (sums + max(far, 0) * mean**2) / self.summary.total**2
+
+    def _cells(self) -> tuple[Points, Floats]:
+        """Atoms, and the weight of one row in each: the sum of squared weights over the sum."""
+        summary, squared = self.summary, self.summary.squared
+        if summary.d == 1 and (summary.sample.rows > FEW_ROWS or summary.binned):
+            cells = summary.cells(self.steps.item(0))
+            points, other = cells.points(), squared.cells(self.steps.item(0))
+            squares = np.zeros(len(cells))  # a weight's square can be too small to show
+            squares[np.searchsorted(cells.edges, other.edges)] = other.masses
+            own = np.searchsorted(cells.edges, points.x[0], side="right") - 1
+            return points, (squares / cells.masses)[own]
+        rows = summary.positive_rows
+        if rows.n <= FEW_ROWS:
+            return rows, squared.positive_rows.masses / rows.masses
+        points, labels = group(rows, self.steps)
+        return points, np.bincount(labels, squared.positive_rows.masses) / points.masses
+
+    def _draws(self, size: int, normal: bool, rng: np.random.Generator) -> tuple[Draw, Floats]:
+        points, units = self._cells()
+        self.atoms = atoms = Atoms(points, self.influence)
+        units = np.maximum(units[atoms.order], 1e-12 * atoms.masses)
+        counts = atoms.masses / units  # rows of that weight give the atom's mean and variance
+        n, shares = round(counts.sum()), counts / counts.sum()
+        totals = rng.multinomial(n, np.add.reduceat(shares, atoms.starts).clip(max=1), size)
+        seeds = rng.integers(2**63, size=len(atoms.starts))
+        kept = max(4, CACHE_BYTES // (4 * size * BLOCK))
+
+        @lru_cache(kept)
+        def draw(block: int) -> Floats:
+            own, p = np.random.default_rng(seeds[block]), shares[span(block)]
+            if normal:
+                change = own.standard_normal((size, len(p))) * np.sqrt(n * p)
+            else:
+                change = own.multinomial(totals[:, block], p / p.sum()) - n * p
+            change *= units[span(block)] / self.summary.total
+            return change.astype(np.float32)
+
+        def gain(blocks: slice) -> Floats:
+            return sum(draw(j).sum(axis=1, dtype=float) for j in range(blocks.start, blocks.stop))
+
+        # With equal weights the total never changes, and only the cache is filled.
+        varies = normal or self.summary.sample.sampled
+        blocks = len(seeds) if varies else len(seeds) * (len(seeds) <= kept)
+        gains = self.summary.runner.map(gain, blocks, size * BLOCK * DRAW_COST, most=1)
+        return draw, np.sum(gains, axis=0) if varies else np.zeros(size)
+
+
+class Clusters(Design):
+    """Independent clusters of rows."""
+
+    def __init__(self, influence: Influence, cluster: Any) -> None:
+        super().__init__(influence)
+        sample, rows = self.summary.sample, self.summary.own_rows("A band by cluster")
+        codes, _ = factorize(cluster, "cluster")
+        given = sample.rows if sample.kept is None else len(sample.kept)
+        if len(codes) != given:
+            raise ValueError(
+                f"cluster has {len(codes):,} labels for {given:,} rows. Pass one each."
+            )
+        codes = codes if sample.kept is None else codes[sample.kept]
+        if missing := np.count_nonzero(codes < 0):
+            raise ValueError(f"{missing:,} rows have no cluster. Label them, or drop them.")
+        codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        if not codes.any():
+            raise ValueError("All rows are in one cluster, which shows no variation. Pass more.")
+        points, labels = rows, np.arange(rows.n)
+        if rows.n > FEW_ROWS:
+            points, labels = group(rows, self.steps / (8 if rows.d == 1 else 1.5))
+        self.atoms = Atoms(points, influence)
+        places = np.argsort(self.atoms.order)[labels]
+        self.shares = sparse.csc_array((rows.masses / rows.total, (codes, places)))
+        self.totals = self.shares.sum(axis=1)
+
+    def variance(self, y: Floats, mean: Floats) -> Floats:
+        tables = dict(self.atoms.tables(y))
+        if not tables:
+            return np.zeros(len(mean))
+        shares = sparse.hstack([self.shares[:, span(block)] for block in tables]).tocsr()
+        table = np.concatenate([table.T for table in tables.values()])
+        near = np.diff(shares.indptr) > 0
+        sums = np.square(self.totals[~near]).sum() * mean**2
+        for index in np.array_split(np.flatnonzero(near), 1 + near.sum() // 2**12):
+            sums += np.square(shares[index] @ table - np.outer(self.totals[index], mean)).sum(
+                axis=0
+            )
+        return sums
+
+    def _draws(self, size: int, normal: bool, rng: np.random.Generator) -> tuple[Draw, Floats]:
+        shares, count = self.shares, max(MOST_CLUSTER_DRAWS // size, 256)
+        if (clusters := shares.shape[0]) > count:
+            pools = rng.permutation(clusters) % count
+            shares = sparse.csc_array((np.ones(clusters), (pools, np.arange(clusters)))) @ shares
+        count = shares.shape[0]
+        if normal:
+            change = rng.standard_normal((size, count), np.float32)
+        else:
+            change = rng.multinomial(count, np.full(count, 1 / count), size).astype(np.float32) - 1
+
+        @lru_cache(max(4, CACHE_BYTES // (4 * size * BLOCK)))
+        def draw(block: int) -> Floats:
+            return change @ shares[:, span(block)].astype(np.float32).toarray()
+
+        return draw, change @ shares.sum(axis=1)

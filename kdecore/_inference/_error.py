@@ -1,0 +1,53 @@
+"""Plug-in estimates of an estimate's own error."""
+
+import math
+
+import numpy as np
+
+from kdecore._bandwidth import _joint
+from kdecore._bandwidth._column import GAUSSIAN, Column
+from kdecore._bandwidth._joint_rules import MOST_PLUGIN_AXES
+from kdecore._bandwidth._plugin import two_stage_curvature
+from kdecore._bandwidth._rules import choose
+from kdecore._fit import Fit
+from kdecore._inference._designs import Rows
+from kdecore._inference._influence import Influence
+from kdecore._inference._intervals import variances
+from kdecore._types import Floats
+
+
+def bias(fit: Fit, x: Floats) -> Floats:
+    y, outside = fit.support.inward(x)
+    change = Influence(fit, False).mean(y) - Influence(fit, True).mean(y)
+    return fit.rescale(change / math.prod(fit.h), x, outside)
+
+
+def variance(fit: Fit, x: Floats) -> Floats:
+    y, outside = fit.support.inward(x)
+    influence = Influence(fit, False)
+    error = np.sqrt(variances(Rows(influence), y, influence.mean(y)))
+    return fit.rescale(error / math.prod(fit.h), x, outside) ** 2
+
+
+def amise(fit: Fit) -> float:
+    """Before any transform is undone."""
+    kernel, order = fit.kernel, fit.kernel.order
+    if fit.d == 1:
+        column = Column(fit.summary, method=fit.method)
+        # Pilots start from the normal density with as much detail as the default rule finds.
+        scale = choose(column, "auto").h / column.unit * column.n**0.2 / GAUSSIAN.normal_reference
+        units, curvature = np.array([column.unit]), two_stage_curvature(column, order, scale)
+    elif order == 2 and fit.d <= MOST_PLUGIN_AXES:
+        table = _joint.Table(fit.summary, kernel, fit.method, [0.0] * fit.d)
+        units, curvature = table.units, _joint.curvatures(table)  # type: ignore[assignment]
+    else:
+        raise ValueError(
+            f"With several columns, amise is for kernels of order 2 and at most {MOST_PLUGIN_AXES} "
+            "columns. Take a `marginal` first."
+        )
+    h = np.array(fit.h) / units
+    terms = kernel.leading_moment * h**order / math.factorial(order)
+    total = kernel.roughness**fit.d / (fit.summary.size * h.prod())
+    total += terms @ np.atleast_2d(curvature) @ terms
+    volume = 1.0 if fit.support.root is None else np.diag(fit.support.root).prod()
+    return float(total / units.prod() / volume)

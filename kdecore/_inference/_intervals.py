@@ -1,0 +1,128 @@
+"""Confidence limits for a kernel estimate and for a histogram's bins."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from kdecore import _checks
+from kdecore._fit import Fit
+from kdecore._inference._atoms import QUERY_BLOCK, query_blocks
+from kdecore._inference._designs import Clusters, Design, Rows
+from kdecore._inference._influence import Influence
+from kdecore._types import Floats
+
+MOST_RESAMPLES = 100_000
+LEAST_BEYOND = 5  # resamples that must fall outside the limits for a quantile to mean anything
+UNDERSMOOTHING = 0.1  # the bandwidth is multiplied by n to minus this power
+# Expected observations. Under the first a point is too sparse to help set a band's width, and a
+# band is never narrower than the second's standard error allows.
+SPARSE, FEWEST = 5, 3
+COVERED = {
+    "robust": "the true density",
+    "plugin": "the true density, neglecting the noise of the bias correction",
+    "undersmooth": "the true density, neglecting the bias that undersmoothing leaves",
+    "ignore": "the density as smoothed by the kernel",
+}
+
+
+class Request(NamedTuple):
+    level: float
+    bootstrap: bool
+    bias: str
+    simultaneous: bool
+    resamples: int
+
+    @staticmethod
+    def read(level: Any, method: Any, bias: Any, simultaneous: Any, resamples: Any) -> Request:
+        request = Request(
+            _checks.number("level", level, 0, 1),
+            _checks.one_of("method", method, ("bootstrap", "asymptotic")) == "bootstrap",
+            _checks.one_of("bias", bias, COVERED),
+            _checks.flag("simultaneous", simultaneous),
+            _checks.whole("n_resamples", resamples, 1, MOST_RESAMPLES),
+        )
+        least = math.ceil(LEAST_BEYOND / (1 - request.level) - 1e-6)
+        if (request.bootstrap or request.simultaneous) and request.resamples < least:
+            raise ValueError(
+                f"n_resamples is {resamples}, too few for a level of {level}. "
+                f"Pass at least {least:,}, or a lower level."
+            )
+        return request
+
+
+def variances(design: Design, y: Floats, mean: Floats) -> Floats:
+    """Of the influence's mean, at any number of points."""
+    out = mean * 0
+    blocks = list(query_blocks(y, design.influence.reach))
+    with design.summary.runner.bar(y.shape[1], 1e6 * len(blocks)) as report:
+        for index in blocks:
+            out[index] = design.variance(y[:, index], mean[index])
+            report(len(index))
+    return out
+
+
+def limits(fit: Fit, x: Floats, request: Request, cluster: Any, rng: Any) -> Floats:
+    """Rows of the centre, the lower and upper limits, and the standard error."""
+    if np.isnan(x).any():
+        raise ValueError("x has NaN values, at which there is no band. Remove them.")
+    if request.bias == "undersmooth":
+        fit = fit.with_bandwidth([h * fit.summary.size**-UNDERSMOOTHING for h in fit.h])
+    y, outside = fit.support.inward(x)
+    influence = Influence(fit, request.bias == "robust")
+    design = Rows(influence) if cluster is None else Clusters(influence, cluster)
+    mean = influence.mean(y)
+    centre = Influence(fit, True).mean(y) if request.bias == "plugin" else mean
+    error = np.sqrt(variances(design, y, mean))
+    if request.simultaneous or request.bootstrap:
+        # The Gaussian limit is simulated too, but its user expects the same answer each time.
+        rng = np.random.default_rng(0 if rng is None and not request.bootstrap else rng)
+        margins = _resampled(design, y, mean, error, request, rng)
+    else:
+        margins = np.outer([-1, 1], error) * ndtri((1 + request.level) / 2)
+    # Where nothing was seen, this many expected observations are still likely enough.
+    unseen = -math.log((1 - request.level) / 2) * influence.quantum
+    lower, upper = np.minimum(centre + margins[0], centre), centre.clip(0) + margins[1].clip(0)
+    rows = np.array([centre, lower, np.maximum(upper, unseen), error]).clip(0)
+    for h in fit.h:
+        rows /= h
+    return fit.rescale(rows, x, outside)
+
+
+def _resampled(
+    design: Design, y: Floats, mean: Floats, error: Floats, request: Request, rng: Any
+) -> Floats:
+    """Margins below and above the centre: percentiles, or a multiple of the standard error."""
+    deviations = design.resampler(request.resamples, not request.bootstrap, rng)
+    quantum, margins = design.influence.quantum, np.zeros((2, len(mean)))
+    scale = np.maximum(error, math.sqrt(FEWEST) * quantum)
+    used = np.arange(len(mean))
+    if request.simultaneous and (mean >= SPARSE * quantum).any():
+        used = np.flatnonzero(mean >= SPARSE * quantum)
+    largest = np.zeros(request.resamples)
+    cost = 1e3 * request.resamples * len(used) / QUERY_BLOCK
+    with design.summary.runner.bar(len(used), cost) as report:
+        for block in query_blocks(y[:, used], design.influence.reach):
+            index = used[block]
+            found = deviations(y[:, index], mean[index])
+            if request.simultaneous:
+                np.maximum(largest, (np.abs(found) / scale[index]).max(axis=1), out=largest)
+            else:
+                tails = [(1 - request.level) / 2, (1 + request.level) / 2]
+                margins[:, index] = np.quantile(found, tails, axis=0)
+            report(len(index))
+    if not request.simultaneous:
+        return margins
+    multiple = max(np.quantile(largest, request.level), ndtri((1 + request.level) / 2))
+    return np.outer([-multiple, multiple], scale)
+
+
+def wilson(shares: Floats, sizes: Floats, miss: float) -> tuple[Floats, Floats]:
+    """Wilson's (1927) limits for shares of samples of these sizes, missed with this chance."""
+    pull = ndtri(miss / 2) ** 2 / sizes
+    half = np.sqrt(pull * shares * (1 - shares) + pull * pull / 4)
+    lower, upper = ((shares + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    return lower.clip(0, shares), upper.clip(shares, 1)

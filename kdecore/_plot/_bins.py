@@ -1,0 +1,62 @@
+"""Histograms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+
+from kdecore._columns import Axis
+from kdecore._inference._band import Band
+from kdecore._plot._views import SHARES, View, add_legend, crop, note_cropped
+from kdecore._types import Floats
+
+
+def _in_view(edges: Floats, counts: Floats) -> slice:
+    """The bins that are left when long tails are cropped."""
+    quantiles = np.interp(SHARES, np.append(0, np.cumsum(counts)) / counts.sum(), edges)
+    low, high = crop(edges[0], edges[-1], quantiles, 0)
+    return slice(np.searchsorted(edges, low, "right") - 1, np.searchsorted(edges, high))
+
+
+def histogram(
+    axes: Sequence[Axis],
+    edges: list[Floats],
+    density: Floats,
+    counts: Floats,
+    ax: Axes | None,
+    band: Band | None,
+    style: dict[str, Any],
+) -> Axes:
+    d = len(axes)
+    if d > 2 or (band and (d > 1 or np.shape(band.lower) != density.shape)):
+        raise ValueError(
+            "Plots are for one or two columns, and a band must be this histogram's, of one column."
+        )
+    kept = tuple(_in_view(edges[j], counts if d == 1 else counts.sum(axis=1 - j)) for j in range(d))
+    edges = [x[part.start : part.stop + 1] for x, part in zip(edges, kept, strict=True)]
+    views = [View(axis, x[-1] - x[0]) for axis, x in zip(axes, edges, strict=True)]
+    places = [view.place(x) for view, x in zip(views, edges, strict=True)]
+    ax, color = ax or pyplot.gca(), "0.3"
+    if d == 2:
+        image = ax.pcolormesh(*places, density[kept].T, **style)
+        ax.figure.colorbar(image, ax=ax, label="density")
+    else:
+        label = style.pop("label", None)
+        steps = ax.stairs(density[kept], places[0], **style)
+        color = steps.get_facecolor() if steps.get_fill() else steps.get_edgecolor()  # type: ignore[assignment]
+        if band:
+            shade = {"fill": True, "color": color, "alpha": 0.25, "lw": 0}
+            ax.stairs(band.upper[kept], places[0], baseline=band.lower[kept], **shade)
+        ax.set_ylabel(f"density per {views[0].per}" if views[0].per else "density")
+        if label is not None:
+            add_legend(ax, steps, label)
+    for view, name in zip(views, "xy", strict=False):
+        view.dress(ax, name)
+    note_cropped(
+        ax, 1 - counts[kept].sum() / counts.sum() if counts[kept].size < counts.size else 0, color
+    )
+    return ax

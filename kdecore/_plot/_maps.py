@@ -1,0 +1,125 @@
+"""Densities of two columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, pyplot
+from matplotlib.axes import Axes
+
+from kdecore import _checks
+from kdecore._columns import pilot
+from kdecore._distribution import _grids
+from kdecore._distribution._cumulative import mass
+from kdecore._distribution._levels import heights_enclosing
+from kdecore._distribution._slices import marginal
+from kdecore._fit import Fit
+from kdecore._plot._curves import hidden_share
+from kdecore._plot._views import TEXT, View, add_legend, note_cropped, window
+from kdecore._types import Floats
+from kdecore.core._points import mesh
+
+KINDS = ("contour", "filled", "surface", "scatter")
+SCATTERED_ROWS = 100_000  # more would only hide each other
+
+
+def draw(
+    fit: Fit, ax: Any, kind: str, coverage: Any, given_range: Any, style: dict[str, Any]
+) -> Axes:
+    kind = _checks.one_of("kind", kind, KINDS)
+    shares = sorted({_checks.number("coverage", c, 0, 1) for c in np.ravel(coverage)}, reverse=True)
+    if kind == "contour":
+        fit.require_positive("A contour by coverage")
+    if kind == "surface" and ax is not None and ax.name != "3d":
+        raise ValueError('A surface needs Axes made with projection="3d". Pass such Axes, or none.')
+    columns = [marginal(fit, [j]) for j in (0, 1)]
+    ends = list(map(window, columns, _checks.pairs("range", given_range, 2)))
+    views = [
+        View(axis, high - low, domain)
+        for axis, (low, high), domain in zip(fit.axes, ends, fit.support.domains, strict=True)
+    ]
+    hidden = 0.0
+    if any(map(hidden_share, columns, ends)):
+        hidden = 1 - float(mass(fit, mesh(list(np.array(ends))), 1) @ [1, -1, -1, 1])
+    ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else pyplot.gca())
+    if kind == "scatter":
+        _scatter(fit, ax, views, ends, style)
+    else:
+        axes, even = zip(
+            *(_grids.resolve(*pair, 2, 192) for pair in zip(columns, ends, strict=True)),
+            strict=True,
+        )
+        density = fit.on_grid(list(axes), all(even))
+        heights = (density * np.outer(*(v.stretch(x) for v, x in zip(views, axes, strict=True)))).T
+        x, y = (view.place(axis) for view, axis in zip(views, axes, strict=True))
+        if kind == "contour":
+            masses = _grids.masses(list(axes), density).T
+            _contours(ax, x, y, heights, masses, shares, style)
+        elif kind == "filled":
+            image = ax.pcolormesh(x, y, heights, **{"shading": "gouraud", **style})
+            ax.figure.colorbar(image, ax=ax, label="density")
+        else:
+            _surface(ax, views, x, y, heights, style)
+    if kind != "surface":
+        for view, name in zip(views, "xy", strict=True):
+            view.dress(ax, name)
+    note_cropped(ax, hidden)
+    return ax
+
+
+def _contours(
+    ax: Axes,
+    x: Any,
+    y: Any,
+    heights: Floats,
+    masses: Floats,
+    shares: list[float],
+    style: dict[str, Any],
+) -> None:
+    """A contour that would pass out of a cropped view cannot be placed, and is left out."""
+    shares = [share for share in shares if share < masses.sum()]
+    levels = heights_enclosing(heights.ravel(), masses.ravel(), np.array(shares))
+    labels = {level: f"{100 * share:g}%" for level, share in zip(levels, shares, strict=True)}
+    label = style.pop("label", None)
+    # An empty line takes the next colour, and stands for the contours in a legend.
+    (key,) = ax.plot([], [], color=style.pop("color", None))
+    colors = {} if {"cmap", "colors"} & set(style) else {"colors": [key.get_color()]}
+    lines = ax.contour(x, y, heights, sorted(labels), **colors, **style)
+    for text in ax.clabel(lines, fmt=labels, fontsize="small"):
+        text.set(**TEXT)
+    if label is not None:
+        add_legend(ax, key, label)
+
+
+def _surface(
+    ax: Any, views: list[View], x: Any, y: Any, heights: Floats, style: dict[str, Any]
+) -> None:
+    places = []
+    for view, values, axis in zip(views, (x, y), (ax.xaxis, ax.yaxis), strict=True):
+        axis.set_label_text(f"log10 {view.title}" if view.logarithmic else view.title, **TEXT)
+        if view.dated:
+            axis.axis_date()
+        places.append(
+            dates.date2num(values)
+            if view.dated
+            else np.log10(values)
+            if view.logarithmic
+            else values
+        )
+    options = {"cmap": "viridis", "rcount": 96, "ccount": 96, **style}
+    ax.plot_surface(*np.meshgrid(*places), heights, **options)
+    ax.set_zlabel("density")
+
+
+def _scatter(
+    fit: Fit, ax: Axes, views: list[View], ends: list[tuple[float, float]], style: dict[str, Any]
+) -> None:
+    x = fit.support.outward(pilot(fit.summary.own_rows("A scatter plot").x, SCATTERED_ROWS))
+    low, high = np.array(ends).T[:, :, None]
+    x = x[:, ((x >= low) & (x <= high)).all(axis=0)]
+    heights = fit.pdf(x) * views[0].stretch(x[0]) * views[1].stretch(x[1])
+    order = np.argsort(heights)  # the densest on top
+    places = (view.place(row[order]) for view, row in zip(views, x, strict=True))
+    dots = ax.scatter(*places, c=heights[order], **{"s": 10, "linewidths": 0, **style})
+    ax.figure.colorbar(dots, ax=ax, label="density")

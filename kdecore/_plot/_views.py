@@ -1,0 +1,122 @@
+"""What part of an axis a picture shows, in which units, and the words around it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+
+from kdecore._columns import Axis
+from kdecore._distribution import _grids
+from kdecore._engine._statistics import Statistics
+from kdecore._fit import Fit
+from kdecore._support import WHOLE_LINE, Domain
+from kdecore._times import DAY, TimeAxis
+from kdecore._types import Floats
+
+TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words stay words
+SHARES = np.array([0.005, 0.05, 0.25, 0.75, 0.95, 0.995])
+FENCE = 10  # interquartile ranges past a quartile at which a long tail is cropped
+_DURATIONS = {"days": DAY, "hours": 3600, "minutes": 60}
+
+
+def crop(low: float, high: float, quantiles: Floats, margin: float) -> tuple[float, float]:
+    """The ends, each pulled in if its tail would take over half of the view."""
+    least, lower, first, third, upper, most = quantiles.tolist()
+    reach = FENCE * (third - first)
+    inner = (
+        min(max(first - reach, least), lower) - margin,
+        max(min(third + reach, most), upper) + margin,
+    )
+    span = inner[1] - inner[0]
+    return (
+        inner[0] if 0 < span < inner[0] - low else low,
+        inner[1] if 0 < span < high - inner[1] else high,
+    )
+
+
+def window(column: Fit, given: tuple[Any, Any]) -> tuple[float, float]:
+    """The ends of one column's view, on the data's scale."""
+    (domain,), ends = column.support.domains, _grids.read_range(column, given, True)
+    if domain.periodic or domain.transform == "logit" or all(end is not None for end in given):
+        return ends
+    quantiles = Statistics(column.summary).rough_quantiles(SHARES)
+    low, high = domain.inward(np.clip(ends, domain.low, domain.high)).tolist()
+    inner = crop(low, high, quantiles, _grids.margin(column) * column.h[0])
+    low, high = (
+        float(domain.outward(np.array(cut))) if end is None and cut != old else natural
+        for cut, old, natural, end in zip(inner, (low, high), ends, given, strict=True)
+    )
+    return (low, high) if low < high else ends
+
+
+class View:
+    """One axis of a picture."""
+
+    def __init__(self, axis: Axis, span: float, domain: Domain = WHOLE_LINE) -> None:
+        self.axis, self.domain, self.unit = axis, domain, 1.0
+        self.title = "" if axis.name is None else str(axis.name)
+        self.logarithmic = domain.transform == "log"
+        self.dated = isinstance(axis, TimeAxis) and axis.kind == "M"
+        self.per = "factor of 10" if self.logarithmic else "second" * isinstance(axis, TimeAxis)
+        if isinstance(axis, TimeAxis) and not self.dated:
+            fitting = ((name, unit) for name, unit in _DURATIONS.items() if span > 3 * unit)
+            name, self.unit = next(fitting, ("seconds", 1))
+            self.title = f"{self.title} ({name})" if self.title else name
+
+    def place(self, x: Floats) -> Any:
+        """Matplotlib's values for the data's."""
+        if isinstance(self.axis, TimeAxis):
+            return self.axis.in_utc(x) if self.dated else x / self.unit
+        return self.axis.decode(x)
+
+    def stretch(self, x: Floats) -> Floats:
+        """The factor on a density that keeps areas true on this axis."""
+        return x * math.log(10) if self.logarithmic else np.ones(x.shape)
+
+    def dress(self, ax: Axes, name: str) -> None:
+        axis = getattr(ax, f"{name}axis")
+        if self.title:
+            axis.set_label_text(self.title, **TEXT)
+        if self.logarithmic:
+            getattr(ax, f"set_{name}scale")("log")
+        if isinstance(self.axis, TimeAxis) and self.dated:
+            locator, zone = dates.AutoDateLocator(self.axis.zone), self.axis.zone
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+            if self.domain.periodic and (length := self.domain.walls.length) <= 7 * DAY:
+                pattern = "%a" if length > 2 * DAY else "%H:%M" if length > 600 else "%M:%S"
+                axis.set_major_formatter(dates.DateFormatter(pattern, zone))
+
+
+def note_cropped(ax: Axes, share: float, color: Any = "0.3") -> None:
+    """State the mass that is out of view, below any such note already there."""
+    if share > 0:
+        row = sum(text.get_gid() == "kdecore-cropped" for text in ax.texts)
+        ax.annotate(
+            f"{100 * share:.2g}% of the mass is out of view",
+            (1, 1),
+            (-5, -5 - 11 * row),
+            "axes fraction",
+            "offset points",
+            ha="right",
+            va="top",
+            fontsize="small",
+            color=color,
+            gid="kdecore-cropped",
+            **TEXT,
+        )
+
+
+def add_legend(ax: Axes, artist: Any, label: Any) -> None:
+    """Show the label as it is: Matplotlib would parse a "$", and hide one with a leading "_"."""
+    artist.set_label(str(label))
+    artist.set_gid("kdecore-labelled")
+    handles = [a for a in ax.get_children() if a.get_gid() == "kdecore-labelled"]
+    handles += [a for a in ax.get_legend_handles_labels()[0] if a not in handles]
+    legend = ax.legend(handles, ["label"] * len(handles))
+    for text, handle in zip(legend.get_texts(), handles, strict=True):
+        text.set(text=handle.get_label(), **TEXT)

@@ -1,0 +1,176 @@
+"""Datetimes and timedeltas, which the engine sees as seconds."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from kdecore._columns import Axis, is_missing, pilot, subtract, to_numpy
+from kdecore._types import Array, Floats
+
+DAY = 86_400
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # to a second
+_TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
+
+
+def unwrap(values: Any, what: str) -> tuple[Array, Any]:
+    """An array that is of a NumPy time type if the values are times, in UTC, and their zone."""
+    if type(values) is np.ndarray and values.dtype.kind != "O":
+        return values, None
+    kind = getattr(values, "dtype", None) or getattr(values, "type", None)
+    kind = getattr(kind, "pyarrow_dtype", kind)
+    zone = getattr(kind, "tz", None) or getattr(kind, "time_zone", None)
+    if zone is not None and hasattr(values, "isna"):  # pandas would give objects
+        array = values.to_numpy(f"M8[{kind.unit}]", na_value=np.datetime64("NaT"))  # type: ignore[union-attr]
+        return array, zone
+    array = to_numpy(values, what)
+    if array.dtype.kind == "O":
+        first = next((value for value in array.flat if not is_missing(value)), None)
+        if isinstance(first, _TIME_TYPES):
+            zone = first.tzinfo if isinstance(first, dt.datetime) else None
+            times = [_from_object(value, zone, what) for value in array.flat]
+            array = np.array(times, "m8" if _is_length(first) else "M8").reshape(array.shape)
+    return array, zone
+
+
+def _is_length(value: Any) -> bool:
+    return isinstance(value, dt.timedelta | dt.time | np.timedelta64)
+
+
+def _from_object(value: Any, zone: Any, what: str) -> Any:
+    if is_missing(value):
+        return "NaT"
+    if not isinstance(value, _TIME_TYPES):
+        raise TypeError(f"{what} mixes times with {value!r:.40}. Pass times alone.")
+    if isinstance(value, dt.datetime) and (value.tzinfo is None) != (zone is None):
+        raise TypeError(f"{what} mixes times with and without a time zone. Pass one kind.")
+    if hasattr(value, "to_numpy"):  # pandas' scalars keep their nanoseconds this way
+        return value.to_numpy()
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
+    if isinstance(value, dt.datetime) and zone is not None:
+        value = value.astimezone(dt.UTC).replace(tzinfo=None)
+    return np.timedelta64(value) if _is_length(value) else np.datetime64(value)
+
+
+def _seconds(times: Array, origin: int, what: str) -> Floats:
+    unit, count = np.datetime_data(times.dtype)
+    if times.dtype.kind == "m" and unit in ("Y", "M"):
+        raise ValueError(f"{what} is in months or years, whose lengths vary. Pass it in days.")
+    if unit not in _TICKS or count != 1 or not times.dtype.isnative:
+        unit = "ns" if unit in ("ns", "ps", "fs", "as") else unit if unit in _TICKS else "s"
+        times = times.astype(f"{times.dtype.kind}8[{unit}]")
+    ticks = np.atleast_1d(times).view(np.int64)
+    seconds = subtract(ticks, origin * _TICKS[unit])
+    seconds /= _TICKS[unit]
+    seconds[ticks == np.iinfo(np.int64).min] = np.nan
+    return seconds.reshape(times.shape)
+
+
+@dataclass(frozen=True)
+class TimeAxis(Axis):
+    """Seconds since `origin`, itself in seconds since 1970. Durations have no origin."""
+
+    kind: str = "M"  # NumPy's: "M" for datetimes, "m" for timedeltas
+    unit: str = "us"  # of the times handed back
+    zone: Any = None
+    library: str = "pandas"  # that holds zoned times, which NumPy cannot
+    clock: bool = False  # whether times count as the zone's clocks show them
+
+    @staticmethod
+    def of_times(times: Array, zone: Any, source: Any, name: Hashable) -> TimeAxis:
+        unit = "ns" if np.datetime_data(times.dtype)[0] in ("ns", "ps", "fs", "as") else "us"
+        library = "polars" if type(source).__module__.startswith("polars") else "pandas"
+        origin = 0
+        if times.dtype.kind == "M":
+            some = pilot(times, 64)
+            some = some[~np.isnat(some)] if not np.isnat(some).all() else times[~np.isnat(times)]
+            origin = (
+                int(np.sort(some)[len(some) // 2].astype("M8[s]").view(np.int64))
+                if len(some)
+                else 0
+            )
+        return TimeAxis(name, origin, times.dtype.kind, unit, zone, library)
+
+    def cyclic(self, period: float) -> TimeAxis:
+        """The axis for a period, which starts at midnight on the first Monday of the data's year.
+
+        Days and weeks follow the zone's clocks, which do not change in that week.
+        """
+        if self.kind == "m":
+            return self
+        new_year = np.datetime64(self.origin, "s").astype("M8[Y]").astype("M8[D]")
+        monday = np.busday_offset(new_year, 0, "forward", weekmask="Mon").astype("M8[s]")
+        origin = int(monday.view(np.int64))
+        clock = self.zone is not None and period <= 7 * DAY and period % DAY == 0
+        return replace(self, origin=origin - self._offset(origin), clock=clock)
+
+    def _zoned(self, times: Array) -> Any:
+        module = import_module(self.library)
+        if self.library == "polars":
+            series = module.Series(str(self.name or ""), times)
+            return series.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
+        return module.DatetimeIndex(times, name=self.name).tz_localize("UTC").tz_convert(self.zone)
+
+    def _on_clock(self, times: Array) -> Array:
+        unit = "ns" if np.datetime_data(times.dtype)[0] == "ns" else "us"
+        zoned = self._zoned(times.ravel().astype(f"M8[{unit}]"))
+        polars = self.library == "polars"
+        shown = zoned.dt.replace_time_zone(None) if polars else zoned.tz_localize(None)
+        return np.asarray(shown).reshape(times.shape)
+
+    def _offset(self, instant: int) -> int:
+        """The seconds that the zone's clocks are ahead of UTC."""
+        if self.zone is None:
+            return 0
+        return int(_seconds(self._on_clock(np.array([instant], "M8[s]")), instant, "")[0])
+
+    def encode(self, values: Any, what: str) -> Array:
+        times, zone = unwrap(values, what)
+        wanted = "datetimes" if self.kind == "M" else "timedeltas"
+        if times.dtype.kind != self.kind:
+            raise TypeError(f"The data are {wanted}, but {what} is not. Pass {wanted}.")
+        if (zone is None) != (self.zone is None):
+            has, lacks = ("no time zone", "one") if self.zone is None else ("a time zone", "none")
+            raise TypeError(f"The data have {has}, but {what} has {lacks}. Make them alike.")
+        return self.seconds(times, what)
+
+    def seconds(self, times: Array, what: str) -> Floats:
+        """The engine's numbers for NumPy times in UTC."""
+        if self.clock:
+            return _seconds(self._on_clock(times), self.origin + self._offset(self.origin), what)
+        return _seconds(times, self.origin, what)
+
+    def in_utc(self, values: Floats) -> Array:
+        """NumPy times, with NaT for what is not finite."""
+        values = np.asarray(values)
+        finite = np.isfinite(values)
+        farthest = np.abs(values, where=finite, out=np.zeros(values.shape)).max(initial=0)
+        farthest += abs(self.origin)
+        units = [
+            u for u in _TICKS if farthest * _TICKS[u] < 9e18 and _TICKS[u] <= _TICKS[self.unit]
+        ]
+        if not units:
+            raise ValueError("The result is beyond the range of times. Pass a narrower bandwidth.")
+        ticks = np.rint(np.where(finite, values, 0) * _TICKS[units[-1]]).astype(np.int64)
+        ticks = np.where(finite, ticks + self.origin * _TICKS[units[-1]], np.iinfo(np.int64).min)
+        return ticks.view(f"{self.kind}8[{units[-1]}]")
+
+    def decode(self, values: Floats) -> Any:
+        times = self.in_utc(values)
+        if self.zone is None:
+            return times[()]
+        if times.ndim < 2:
+            zoned = self._zoned(times.ravel())
+            return zoned if times.ndim else zoned[0]
+        return np.array(list(self._zoned(times.ravel())), object).reshape(times.shape)
+
+    def length(self, value: Any, what: str) -> Any:
+        if not isinstance(value, dt.timedelta | np.timedelta64):
+            return value  # a number is in seconds
+        return float(_seconds(np.asarray(_from_object(value, None, what)), 0, what))

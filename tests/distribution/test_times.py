@@ -1,0 +1,110 @@
+"""Datetimes and timedeltas as data, queries and lengths."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+import kdecore as kc
+import oracle
+
+SECONDS = np.rint(3600 * oracle.normal(300))
+START = np.datetime64("2024-03-10T07:00:00")  # clocks in New York go forward at this instant
+TIMES = START + SECONDS.astype("m8[s]")
+ZONE = "America/New_York"
+ZONED = pd.Series(TIMES).dt.tz_localize("UTC").dt.tz_convert(ZONE)
+FORMS = {
+    **{unit: TIMES.astype(f"M8[{unit}]") for unit in ("s", "ms", "us", "ns")},
+    "objects": TIMES.tolist(),
+    "pandas": pd.Series(TIMES),
+    "index": pd.DatetimeIndex(TIMES),
+    "polars": pl.Series(TIMES.astype("M8[ms]")),
+    "arrow": pa.array(TIMES),
+    "pandas zoned": ZONED,
+    "polars zoned": pl.Series(ZONED),
+    "arrow zoned": pa.array(ZONED),
+    "objects zoned": list(ZONED.dt.to_pydatetime()),
+    "pandas on arrow": ZONED.astype(pd.ArrowDtype(pa.timestamp("us", ZONE))),
+    "timedelta": TIMES - START,
+    "pandas timedelta": pd.Series(TIMES - START),
+    "polars duration": pl.Series((TIMES - START).astype("m8[us]")),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_times_are_seconds(form):
+    data = FORMS[form]
+    kde = kc.KDE(data, dt.timedelta(minutes=20))
+    assert_allclose(kde.pdf(data), oracle.pdf(SECONDS, SECONDS, 1200), 1e-5)
+    assert_allclose(kde.cdf(kde.ppf([0.1, 0.7])), [0.1, 0.7], 0, 1e-6)
+    assert kde.cdf(kde.ppf(0.3)) == pytest.approx(0.3, abs=1e-6)
+    assert kde.cdf(kde.mean()) == pytest.approx(0.5, abs=0.05)
+    x, f = kde.grid(50)
+    assert_allclose(kde.pdf(x), f, 0, 1e-6 * f.max())
+    assert kde.cdf(kde.sample(500, rng=0)).mean() == pytest.approx(0.5, abs=0.05)
+    assert kc.select_bandwidth(data) == pytest.approx(kc.select_bandwidth(SECONDS))
+    histogram = kc.Histogram(data, 7)
+    assert np.array_equal(histogram.counts, np.histogram(SECONDS, 7)[0])
+    assert np.array_equal(kc.Histogram(data, histogram.edges).counts, histogram.counts)
+
+
+def test_zones_are_kept():
+    assert str(kc.KDE(ZONED).sample(3).tz) == ZONE
+    assert kc.KDE(pl.Series(ZONED)).grid().x.dtype.time_zone == ZONE
+    assert kc.KDE(ZONED).pdf(ZONED.dt.tz_convert("Asia/Tokyo")[0]) == kc.KDE(ZONED).pdf(ZONED[0])
+
+
+@pytest.mark.parametrize("length", [np.timedelta64(20, "m"), pd.Timedelta("20min"), 1200])
+def test_lengths_in_any_form(length):
+    assert kc.KDE(TIMES, length).bandwidth == 1200
+
+
+def test_nanoseconds_and_dates():
+    ticks = np.rint(1000 * oracle.normal(100)).astype("m8[ns]")
+    kde = kc.KDE(START + ticks, np.timedelta64(300, "ns"))
+    assert_allclose(kde.pdf(START), oracle.pdf(ticks.astype(float), [0], 300) * 1e9, 1e-6)
+    days = [dt.date(1500, 1, 1), dt.date(1500, 1, 3)]
+    assert abs(kc.KDE(days, 86400).ppf(0.5) - np.datetime64("1500-01-02")) < np.timedelta64(1, "s")
+
+
+@pytest.mark.parametrize("convert", [pd.Series, pl.Series])
+def test_a_daily_period_follows_the_clocks(convert):
+    mornings = pd.date_range("2024-01-01 09:00", periods=366, freq="D", tz=ZONE)
+    kde = kc.KDE(convert(pd.Series(mornings)), 600, period=dt.timedelta(days=1))
+    (mode,) = kde.modes()
+    assert mode.hour + mode.minute / 60 == pytest.approx(9, abs=0.02)
+    assert kde.pdf(mornings[200]) == pytest.approx(oracle.phi(0) / 600)
+    assert kde.grid().x[0].hour == 0
+
+
+def test_bounds_missing_times_and_mixed_tables():
+    assert kc.KDE(TIMES, bounds=(TIMES.min(), None)).cdf(TIMES.min()) == pytest.approx(0, abs=1e-9)
+    gappy = np.append(TIMES, np.datetime64("NaT"))
+    with pytest.raises(ValueError, match="1 of 301"):
+        kc.KDE(gappy)
+    assert np.isnan(kc.KDE(gappy, nan_policy="omit").pdf(gappy)).sum() == 1
+    table = pd.DataFrame({"when": ZONED, "size": oracle.normal(300, seed=1)})
+    kde, plain = kc.KDE(table, [np.timedelta64(1, "h"), 1]), np.c_[SECONDS, table["size"]]
+    assert_allclose(kde.pdf(table), oracle.pdf(plain, plain, np.array([3600, 1])), 1e-5)
+    assert kde.pdf(kde.sample(4)).shape == (4,)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: kc.KDE(TIMES).pdf(0.0), "Pass datetimes"),
+        (lambda: kc.KDE(TIMES).pdf(ZONED), "no time zone"),
+        (lambda: kc.KDE(ZONED).pdf(TIMES), "a time zone"),
+        (lambda: kc.KDE(SECONDS).pdf(TIMES), "real numbers"),
+        (lambda: kc.KDE(SECONDS, np.timedelta64(1, "ns")), "must be a number"),
+        (lambda: kc.KDE(TIMES, np.timedelta64(1, "M")), "months"),
+        (lambda: kc.KDE(TIMES, transform="log"), "datetimes"),
+    ],
+)
+def test_mismatches_are_refused(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()

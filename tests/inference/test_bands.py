@@ -1,0 +1,142 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import kdecore as kc
+import oracle
+
+POINTWISE = {"method": "asymptotic", "simultaneous": False}
+X = np.linspace(-1.5, 1.5, 7)
+
+
+def terms(data, x, h, kernel="gaussian", order=2):
+    return oracle.KERNELS[kernel, order]((x[:, None] - data) / h) / h
+
+
+@pytest.mark.parametrize(("bias", "key"), [("ignore", "plain"), ("robust", "rbc")])
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+@pytest.mark.parametrize("column", oracle.COLUMNS)
+def test_asymptotic_intervals_match_r(column, kernel, bias, key):
+    known = oracle.REFERENCE[column]["intervals"]
+    kde = kc.KDE(oracle.COLUMNS[column], known[kernel]["h"], kernel=kernel)
+    band = kde.confidence_band(known["x"], bias=bias, **POINTWISE)
+    centre, error = (np.array(known[kernel][key][name]) for name in ("centre", "se"))
+    assert_allclose(band.standard_error, error, 1e-4)
+    limits = [centre, (centre - 1.959964 * error).clip(0), centre + 1.959964 * error]
+    assert_allclose(band[1:], limits, 1e-4)
+
+
+@pytest.mark.parametrize(("name", "order"), oracle.KERNELS)
+def test_standard_errors_of_long_weighted_data(name, order):
+    data = oracle.normal(30_000)
+    p = np.exp(data / 2) * np.random.default_rng(1).exponential(size=len(data))
+    p /= p.sum()
+    m = terms(data, X, 0.3, name, order)
+    exact = np.square(m - (m @ p)[:, None]) @ p**2
+    kde = kc.KDE(data, 0.3, kernel=kc.Kernel(name, order), weights=p)
+    assert_allclose(kde.pointwise_variance(X), exact, 2e-2 if name == "uniform" else 1e-3)
+    band = kde.confidence_band(X, rng=0)
+    assert (band.lower < band.density).all() and (band.density < band.upper).all()
+
+
+@pytest.mark.parametrize("design", ["plain", "weights", "cluster"])
+@pytest.mark.parametrize("n", [300, 3000])
+def test_the_cell_bootstrap_agrees_with_resampling_rows(n, design):
+    rng = np.random.default_rng(1)
+    labels = np.arange(n) % 100 if design == "cluster" else np.arange(n)
+    data = 0.7 * (oracle.normal(n) + rng.normal(size=n)[labels])
+    w = rng.lognormal(0, 0.7, n) if design == "weights" else np.ones(n)
+    m, units = terms(data, X, 0.3, order=4), labels.max() + 1
+    drawn = rng.multinomial(units, np.full(units, 1 / units), 3000)[:, labels] * w
+    curves = drawn @ m.T / drawn.sum(axis=1, keepdims=True)
+    kde = kc.KDE(data, 0.3, weights=w if design == "weights" else None)
+    options = {"n_resamples": 4000, "rng": 0, "cluster": labels if design == "cluster" else None}
+    band = kde.confidence_band(X, simultaneous=False, **options)
+    error = curves.std(axis=0)
+    assert_allclose(band.standard_error, error, 0.06)
+    assert_allclose((np.quantile(curves, [0.025, 0.975], axis=0) - band[2:]) / error, 0, atol=0.25)
+    multiple = np.quantile((abs(curves - band.density) / error).max(axis=1), 0.95)
+    for method in ("bootstrap", "asymptotic"):
+        joint = kde.confidence_band(X, method=method, **options)
+        assert_allclose(joint.upper - joint.density, multiple * error, 0.1)
+
+
+def test_counts_are_repeated_rows():
+    values, counts = oracle.normal(50), np.arange(50) % 7 + 20
+    counted = kc.KDE(values, 0.4, counts=counts).confidence_band(X, rng=0, n_resamples=4000)
+    repeated = kc.KDE(values.repeat(counts), 0.4).confidence_band(X, rng=0, n_resamples=4000)
+    assert_allclose(counted.standard_error, repeated.standard_error, 1e-5)
+    assert_allclose(counted.upper - counted.lower, repeated.upper - repeated.lower, 0.05)
+
+
+def test_copies_in_a_cluster_add_no_information():
+    data = oracle.normal(4000)
+    labels = np.array([f"day {i}" for i in range(4000)], object)
+    kde = kc.KDE(np.append(data.repeat(4), np.nan), 0.3, nan_policy="omit")
+    band = kde.confidence_band(X, cluster=np.append(labels.repeat(4), None), rng=0)
+    alone = kc.KDE(data, 0.3).confidence_band(X, rng=0)
+    assert_allclose(band.standard_error, alone.standard_error, 1e-2)
+    assert_allclose(band.upper - band.lower, alone.upper - alone.lower, 0.08)
+
+
+@pytest.mark.parametrize("simultaneous", [True, False])
+@pytest.mark.parametrize("method", ["bootstrap", "asymptotic"])
+@pytest.mark.parametrize("bias", ["robust", "plugin", "undersmooth", "ignore"])
+def test_bands_are_ordered_and_have_width_without_data(bias, method, simultaneous):
+    kde = kc.KDE(oracle.HARD_DATA["outlier"](1000), 0.3)
+    x = np.append(np.linspace(-9, 9, 50), [1e12, np.inf])
+    band = kde.confidence_band(x, 0.9, method, bias, simultaneous, 200, rng=0)
+    assert (band.lower >= 0).all() and (band.lower <= band.density).all()
+    assert (band.upper > band.density).all() and band.upper.min() > 0.002
+    again = pickle.loads(
+        pickle.dumps(kde.confidence_band(x, 0.9, method, bias, simultaneous, 200, rng=0))
+    )
+    assert np.array_equal(band, again) and again.covers == band.covers
+    assert "90%" in repr(band) and ("at once" in band.covers) == simultaneous
+
+
+def test_sparse_tails_do_not_widen_the_middle():
+    kde = kc.KDE(oracle.HARD_DATA["cauchy"](5000))
+    whole, middle = kde.confidence_band(rng=0), kde.confidence_band(np.linspace(-3, 3, 99), rng=0)
+    width = np.interp(middle.x, whole.x, whole.upper - whole.lower)
+    assert (width < 1.2 * (middle.upper - middle.lower)).all()
+
+
+def test_the_default_band_covers():
+    x, covered = np.linspace(-1.96, 1.96, 40), 0
+    for seed in range(100):
+        band = kc.KDE(oracle.normal(1000, seed=seed)).confidence_band(x, n_resamples=200, rng=seed)
+        covered += ((band.lower <= oracle.phi(x)) & (oracle.phi(x) <= band.upper)).all()
+    assert 88 <= covered <= 99
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+def test_bias_and_amise_approach_their_formulas(kernel):
+    from scipy.special import ndtri
+
+    n, k = 100_000, kc.Kernel(kernel)
+    h = 0.1 / k.std
+    kde = kc.KDE(ndtri((np.arange(n) + 0.5) / n), h, kernel=k)
+    assert_allclose(kde.pointwise_bias(X), 0.005 * (X**2 - 1) * oracle.phi(X), atol=5e-5)
+    amise = k.roughness / (n * h) + 0.005**2 * 3 / (8 * np.sqrt(np.pi))
+    assert kde.amise() == pytest.approx(amise, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"level": 95}, "below 1"),
+        ({"level": 0.999}, "at least 5,000"),
+        ({"n_resamples": 10**7}, "limit"),
+        ({"cluster": [1, 2]}, "2 labels for 4 rows"),
+        ({"cluster": [1, 1, 1, 1]}, "one cluster"),
+        ({"cluster": [1, 2, 2, np.nan]}, "1 rows have no cluster"),
+        ({"bias": "none"}, "robust, plugin"),
+        ({"x": [np.nan]}, "NaN"),
+    ],
+)
+def test_bad_requests_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        kc.KDE([0.0, 1, 2, 4], 1).confidence_band(**options)

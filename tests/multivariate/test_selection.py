@@ -1,0 +1,109 @@
+"""Bandwidths for several columns."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+
+import kdecore as kc
+import oracle
+
+KNOWN = oracle.REFERENCE["faithful"]
+RULES = ["auto", "normal_reference", "nrd0", "plugin", "ucv", "lcv"]
+
+
+def correlated(n, d=2):
+    z = oracle.normal(n, d)
+    return z + 0.8 * z[:, :1] + 3 * (np.arange(n) % 2)[:, None]
+
+
+def test_rules_match_the_reference():
+    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL), KNOWN["plugin_scalar_pilot_h"], 1e-4)
+    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "ucv"), KNOWN["ucv_exact_h"], 1e-3)
+    normal = kc.KDE(oracle.FAITHFUL, bandwidth_matrix="normal_reference")
+    assert_allclose(normal.bandwidth_matrix, KNOWN["Hns"])
+    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "normal_reference"), normal.bandwidth)
+    assert_allclose(
+        kc.KDE(oracle.FAITHFUL, bandwidth_matrix="plugin").bandwidth_matrix, KNOWN["Hpi"], 0.35
+    )
+
+
+def test_likelihood_cv_maximises_the_likelihood():
+    data = correlated(150)
+
+    def loss(t):
+        return -sum(
+            oracle.logpdf(np.delete(data, i, 0), data[[i]], np.exp(t))[0] for i in range(150)
+        )
+
+    assert_allclose(kc.select_bandwidth(data, "lcv"), np.exp(minimize(loss, [-0.7, -0.7]).x), 2e-3)
+
+
+@pytest.mark.parametrize("kind", ["plain", "cauchy", "outlier", "bounded", "3-d"])
+@pytest.mark.parametrize("rule", ["plugin", "ucv", "matrix"])
+def test_the_lattice_agrees_with_exact_sums(rule, kind):
+    data = correlated(2600, 3) if kind == "3-d" else correlated(1000)
+    options = {"bandwidth_matrix": "plugin"} if rule == "matrix" else {"bandwidth": rule}
+    if kind == "cauchy":
+        data = data / oracle.normal(1000, 2, seed=1)
+    if kind == "outlier":
+        data[0] = 1e12
+    if kind == "bounded" and rule != "matrix":
+        data, options["bounds"] = abs(data), (0, None)
+    found = [kc.KDE(data, method=method, **options).bandwidth for method in ("auto", "direct")]
+    assert_allclose(*found, 2e-3)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_rules_follow_units_and_counts(rule):
+    data, scales = correlated(500), np.array([1e-120, 1e90])
+    h = kc.select_bandwidth(data, rule)
+    assert_allclose(kc.select_bandwidth((data[::-1] + 50) * scales, rule), h * scales, 1e-3)
+    assert_allclose(kc.select_bandwidth(data, rule, weights=np.full(500, 3.0)), h, 1e-3)
+    counts = 1 + (np.arange(500) % 9 == 0)
+    repeated = kc.select_bandwidth(data.repeat(counts, axis=0), rule)
+    assert_allclose(kc.select_bandwidth(data, rule, counts=counts), repeated, 1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"bandwidth_matrix": "auto"}])
+def test_an_outlier_does_not_move_the_bandwidth(options):
+    data = correlated(20_000)
+    spoilt = kc.KDE(np.vstack([data, [1e12, -1e9]]), **options)
+    assert_allclose(spoilt.bandwidth, kc.KDE(data, **options).bandwidth, 0.15)
+
+
+def test_each_axis_has_its_own_rounding_floor():
+    data = oracle.normal(5000, 2)
+    data[:, 1] = data[:, 1].round()
+    kde = kc.KDE(data)
+    assert kde.bandwidth[0] < 0.4 and kde.bandwidth[1] == pytest.approx(0.6)
+    assert "rounding step of 1 in column 1" in repr(kde)
+    for rule in ("plugin", "ucv", "lcv"):
+        with pytest.warns(kc.BandwidthWarning, match="rounding"):
+            assert kc.select_bandwidth(data, rule)[1] == pytest.approx(0.6)
+    assert kc.KDE(data, bandwidth_matrix="auto").bandwidth[1] == pytest.approx(0.6)
+
+
+def test_auto_says_which_rule_it_took():
+    assert "(plugin)" in repr(kc.KDE(oracle.normal(300, 3)))
+    data = oracle.normal(300, 7)
+    assert "normal_reference" in repr(kc.KDE(data))
+    assert_allclose(kc.KDE(data).bandwidth, (4 / 9 / 300) ** (1 / 11), 0.2)
+
+
+def test_other_kernels_are_converted():
+    data, kernel = correlated(300), kc.Kernel("epanechnikov")
+    factor = ((2 * np.sqrt(np.pi) * 0.6) ** 2 / 0.2**2) ** (1 / 6)
+    assert_allclose(kc.select_bandwidth(data, kernel=kernel), factor * kc.select_bandwidth(data))
+
+
+def test_degenerate_columns():
+    z = oracle.normal(500)
+    collinear = {"a": z, "b": oracle.normal(500, seed=1), "c": 3 * z + 1}
+    assert (kc.select_bandwidth(collinear) > 0.03).all()
+    with pytest.raises(ValueError, match="'a' and 'c' are collinear"):
+        kc.KDE(collinear, bandwidth_matrix="plugin")
+    with pytest.raises(ValueError, match="'b' are constant"):
+        kc.KDE({"a": z, "b": np.ones(500)})
+    with pytest.raises(ValueError, match="transpose"):
+        kc.KDE(np.array([z, z**2]))

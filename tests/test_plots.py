@@ -1,0 +1,83 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose
+
+import kdecore as kc
+import oracle
+
+NAME = r"_cost in $\oops$"
+Z = oracle.normal(2000)
+TIMES = pd.Series(pd.Timestamp("2024-01-01", tz="Asia/Tokyo") + pd.to_timedelta(Z, "D"))
+
+
+def render(ax):
+    ax.figure.savefig(io.BytesIO(), dpi=20)
+
+
+def test_names_stay_text_and_bands_are_shaded(ax):
+    kde = kc.KDE(pd.Series(Z, name=NAME))
+    band = kde.confidence_band(rng=0)
+    kde.plot(ax, band, label=NAME)
+    render(ax)
+    assert ax.get_xlabel() == ax.get_legend().get_texts()[0].get_text() == NAME
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == band.upper.max()
+    assert not ax.texts
+
+
+def test_a_long_tail_is_cropped_and_its_mass_stated(ax):
+    kc.KDE(np.append(Z, np.full(10, 1e9)), 0.3).plot(ax, rug=True)
+    assert ax.get_xlim()[1] < 30
+    assert ax.texts[0].get_text().startswith("0.5")
+
+
+def test_a_log_axis_keeps_areas_true(ax):
+    x, y = kc.KDE(np.exp(Z), transform="log").plot(ax, band=True).lines[0].get_data()
+    assert ax.get_xscale() == "log"
+    assert_allclose(np.trapezoid(y, np.log10(x)), 1, 1e-3)
+
+
+def test_groups_share_one_range(ax):
+    frame = pd.DataFrame({"x": Z + 3 * (Z > 1), "group": np.arange(2000) % 3})
+    kc.plot_groups(frame.groupby("group").x, ax, band=True, kernel="biweight")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["0", "1", "2"]
+    assert len({line.get_xdata()[0] for line in ax.lines}) == 1
+
+
+@pytest.mark.parametrize("data", [TIMES, TIMES - TIMES[0]])
+@pytest.mark.parametrize("options", [{}, {"period": pd.Timedelta("1D")}])
+def test_times(data, options, ax):
+    kc.KDE(data, **options).plot(ax, band=True, rug=True)
+    kc.Histogram(data).plot(ax, band=True)
+    render(ax)
+    assert ax.get_ylabel() == "density per second"
+
+
+@pytest.mark.parametrize("kind", ["contour", "filled", "surface", "scatter"])
+@pytest.mark.parametrize("times", [False, True])
+def test_two_columns(kind, times):
+    table = {NAME: TIMES if times else Z, "b": np.exp(oracle.normal(2000, seed=1))}
+    ax = kc.KDE(table, transform=[None, "log"]).plot(kind=kind, coverage=[0.5, 0.9])
+    render(ax)
+    pyplot.close(ax.figure)
+    assert ax.get_xlabel() == NAME and ax.collections
+    assert {text.get_text() for text in ax.texts} == (
+        {"50%", "90%"} if kind == "contour" else set()
+    )
+
+
+def test_contours_lie_at_the_levels(ax):
+    kde = kc.KDE(oracle.FAITHFUL)
+    lines = kde.plot(ax, coverage=[0.5, 0.9]).collections[0]
+    assert_allclose(lines.levels, kde.levels([0.9, 0.5]), 0.01)
+
+
+def test_histograms(ax):
+    histogram = kc.Histogram(np.append(Z, 1e9))
+    steps = histogram.plot(ax, band=True).patches[0].get_data()
+    assert steps.edges[-1] < 10 and steps.values.max() == histogram.density.max()
+    histogram = kc.Histogram(oracle.FAITHFUL, [4, 6])
+    assert_allclose(histogram.plot(ax).collections[0].get_array(), histogram.density.T)
