@@ -14,7 +14,7 @@ DRAWS = {False: 2**18, True: 2**14}  # by whether there are too many axes for a 
 
 def levels(fit: Fit, coverage: Floats) -> Floats:
     heights, masses = _on_grid(fit) or _at_draws(fit)
-    return heights_enclosing(heights, masses / masses.sum(), coverage)
+    return heights_enclosing(heights, masses, coverage)
 
 
 def heights_enclosing(heights: Floats, masses: Floats, coverage: Floats) -> Floats:
@@ -39,4 +39,4 @@ def _on_grid(fit: Fit) -> tuple[Floats, Floats] | None:
 def _at_draws(fit: Fit) -> tuple[Floats, Floats]:
     """A fixed seed makes the answer repeat."""
     heights = fit.pdf(draw(fit, DRAWS[fit.d > 3], np.random.default_rng(0)))
-    return heights, np.ones(len(heights))
+    return heights, np.full(len(heights), 1 / len(heights))

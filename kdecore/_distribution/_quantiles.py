@@ -11,8 +11,12 @@ from kdecore._fit import Fit
 from kdecore._types import Array, Floats
 from kdecore.core._splines import WIDTH, read
 
-SILENT = 39  # bandwidths at which a Gaussian's tail is 0 in float64
-TABLE_NODES = 2**12
+# A table's end goes this many bandwidths past the data, as far as is needed. At the last a
+# Gaussian's tail is 0 in float64.
+DEPTHS = (3, 8, 39)
+KNOTS = np.array([0, 1e-3, 0.02, 0.98, 1 - 1e-3, 1])  # shares of the data
+TABLE_NODES = (256, 1024, 4096, 1024, 256)  # evenly spaced between those
+NEWTON_STEPS = 3  # with the table's slope; they leave the root finder little to do
 QUERIES_PER_CELL = 128  # of a spline through evenly spaced shares
 LEAST_CELLS = 2**9  # fewer would be too coarse to use
 
@@ -35,33 +39,39 @@ class _Solver:
         self.fit, self.side = fit, side
         statistics, h = Statistics(fit.summary), fit.h[0]
         (low,), (high,) = fit.summary.extent
-        walls, beyond = fit.summary.walls_of(0), h * evenly(0, fit.shape.pieces or SILENT, 64)
-        inner = statistics.rough_quantiles(np.array([1e-3, 0.02, 0.98, 1 - 1e-3])) + h * np.array(
-            [-3, 0, 0, 3]
-        )
-        nodes = [
-            *(
-                evenly(inner[k], inner[k + 1], TABLE_NODES // (1 if k == 1 else 2))
-                for k in range(3)
-            ),
-            pilot(statistics.points.x[0], 256),
-            low - beyond,
-            high + beyond,
-            [walls.low, walls.high] if walls.periodic else [],
-        ]
+        self.walls = walls = fit.summary.walls_of(0)
+        knots = statistics.rough_quantiles(KNOTS) + h * np.array([-1, -1, 0, 0, 1, 1])
+        nodes = [*map(evenly, knots, knots[1:], TABLE_NODES), pilot(statistics.points.x[0], 256)]
+        if walls.periodic:
+            nodes.append(evenly(walls.low, walls.high, 256))
         self.nodes = np.unique(np.concatenate(nodes).clip(walls.low, walls.high))
-        self.tables = {
-            way: np.maximum.accumulate(tail(fit, self.nodes, way)[::way]) for way in (1, -1)
-        }
+        self._tables: dict[int, tuple[Floats, Floats]] = {}
         self.ends = {1: walls.low, -1: walls.high}
-        if fit.shape.pieces:
-            self.ends = {1: self.nodes[0], -1: self.nodes[-1]}
+        wraps = walls.periodic and (low - h < walls.low or high + h > walls.high)
+        if fit.shape.pieces and not wraps:
+            self.ends = {1: max(low - h, walls.low), -1: min(high + h, walls.high)}
+
+    def _table(self, way: int, least: float) -> tuple[Floats, Floats]:
+        """Nodes in the order of rising mass on that side, from at most `least`, and that mass."""
+        if way not in self._tables:
+            self._tables[way] = self.nodes[::way], tail(self.fit, self.nodes[::way], way)
+        nodes, table = self._tables[way]
+        for depth in DEPTHS:
+            if table[0] > least:
+                more = nodes[0] - way * self.fit.h[0] * evenly(depth, 1 / 16, 64)
+                more = more.clip(self.walls.low, self.walls.high)
+                nodes, table = np.append(more, nodes), np.append(tail(self.fit, more, way), table)
+        return nodes, np.maximum.accumulate(table)
+
+    def _allowed(self, shares: Floats) -> Floats:
+        """The error in a share: absolute in the middle, relative in the tails."""
+        return max(min(self.fit.tol, 1e-5), 1e-14) * np.minimum(0.25, 20 * shares)
 
     def _error(self, y: Floats, shares: Floats, way: int) -> Floats:
-        """In units of the error that is allowed: absolute in the middle, relative in the tails."""
-        allowed = max(self.fit.tol, 1e-14) * np.minimum(0.25, 20 * shares)
+        """In units of what is allowed."""
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            return np.nan_to_num((tail(self.fit, y, way) - shares) / allowed).clip(-1e100, 1e100)
+            errors = (tail(self.fit, y, way) - shares) / self._allowed(shares)
+        return np.where(errors == errors, errors.clip(-1e100, 1e100), 1e100)
 
     def _halves(self, q: Floats) -> list[tuple[Array, Floats, int]]:
         """Each share as the smaller of its two tails."""
@@ -72,25 +82,35 @@ class _Solver:
     def solve(self, q: Floats) -> Floats:
         y = np.full(len(q), np.nan)
         for index, shares, way in self._halves(q):
-            y[index] = np.where(shares > 0, self._solve_tail(shares, way), self.ends[way])
+            y[index] = self.ends[way]
+            if (inside := shares > 0).any():
+                y[index[inside]] = self._solve_tail(shares[inside], way)
         return y
 
     def _solve_tail(self, shares: Floats, way: int) -> Floats:
-        nodes, table = self.nodes[::way], self.tables[way]
-        y = np.interp(shares, table, nodes)
-        errors = self._error(y, shares, way)
-        rough = np.flatnonzero((np.abs(errors) > 1) & (shares > 0))
-        if len(rough):
-            # One more node on the far side keeps the root bracketed despite the table's error.
-            after = np.searchsorted(table, shares[rough])
-            other = nodes.take(np.where(errors[rough] > 0, after - 2, after + 1), mode="clip")
-            found = find_root(
-                lambda at, wanted: self._error(at, wanted, way),
-                (np.minimum(y[rough], other), np.maximum(y[rough], other)),
-                args=(shares[rough],),
-                tolerances={"fatol": 1},
-            )
-            y[rough] = np.where(found.success, found.x, y[rough])
+        nodes, table = self._table(way, shares.min())
+        y, todo = np.interp(shares, table, nodes), np.arange(len(shares))
+        for step in range(NEWTON_STEPS + 1):
+            errors = self._error(y[todo], shares[todo], way)
+            todo, errors = todo[np.abs(errors) > 1], errors[np.abs(errors) > 1]
+            if not len(todo):
+                return y
+            wanted = shares[todo]
+            after = np.searchsorted(table, wanted).clip(1, len(table) - 1)
+            if step < NEWTON_STEPS:
+                a, b = nodes[after - 1], nodes[after]
+                with np.errstate(all="ignore"):
+                    moves = errors * self._allowed(wanted) / (table[after] - table[after - 1])
+                    y[todo] = a + (b - a) * np.nan_to_num((y[todo] - a) / (b - a) - moves).clip(0, 1)
+        # One more node on the far side keeps the root bracketed despite the table's error.
+        other = nodes.take(np.where(errors > 0, after - 2, after + 1), mode="clip")
+        found = find_root(
+            lambda at, share: self._error(at, share, way),
+            (np.minimum(y[todo], other), np.maximum(y[todo], other)),
+            args=(wanted,),
+            tolerances={"fatol": 1},
+        )
+        y[todo] = np.where(found.success, found.x, y[todo])
         return y
 
     def interpolate(self, q: Floats) -> Floats:

@@ -20,7 +20,7 @@ LEAST_BEYOND = 5  # resamples that must fall outside the limits for a quantile t
 UNDERSMOOTHING = 0.1  # the bandwidth is multiplied by n to minus this power
 # Expected observations. Under the first a point is too sparse to help set a band's width, and a
 # band is never narrower than the second's standard error allows.
-SPARSE, FEWEST = 5, 3
+SPARSE, FEWEST = 10, 3
 COVERED = {
     "robust": "the true density",
     "plugin": "the true density, neglecting the noise of the bias correction",
@@ -117,7 +117,12 @@ def _resampled(
     if not request.simultaneous:
         return margins
     multiple = max(np.quantile(largest, request.level), ndtri((1 + request.level) / 2))
-    return np.outer([-multiple, multiple], scale)
+    # A low estimate has too low a standard error. The square root's is free of the height, so
+    # the limits are set on that scale.
+    height = mean.clip(0)
+    root, half = np.sqrt(height), multiple * scale / (2 * np.sqrt(height.clip(FEWEST * quantum)))
+    above = np.maximum((root + half) ** 2 - height, multiple * scale)
+    return np.array([(root - half).clip(0) ** 2 - height, above])
 
 
 def wilson(shares: Floats, sizes: Floats, miss: float) -> tuple[Floats, Floats]:

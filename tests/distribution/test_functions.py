@@ -65,7 +65,7 @@ def test_quantiles_of_one_row_are_the_kernels():
 
 @pytest.mark.parametrize("n", SIZES)
 @pytest.mark.parametrize(
-    ("name", "order"), [("gaussian", 2), ("gaussian", 4), ("triweight", 2), ("raised_cosine", 2)]
+    ("name", "order"), [("gaussian", 2), ("gaussian", 4), ("triweight", 2), ("tricube", 2)]
 )
 def test_derivatives_match_differences(name, order, n):
     data = oracle.HARD_DATA["cauchy"](n).clip(-50, 50)

@@ -107,7 +107,9 @@ def test_auto_is_smooth_and_right_at_the_edge_of_exponential_data():
     data = np.random.default_rng(0).exponential(size=20_000)
     kde, x = kc.KDE(data, bounds=(0, None)), np.linspace(0, 3, 100)
     assert kde.bandwidth > 2 * kc.select_bandwidth(data)
-    assert_allclose(kde.pdf(x), np.exp(-x), 0, 0.07)
+    # Reflection leaves a bias of 0.8 h times the slope at the edge, and the sd there is 0.018.
+    assert_allclose(kde.pdf(x), np.exp(-x), 0, 0.8 * kde.bandwidth + 0.04)
+    assert kde.bandwidth < 0.1
 
 
 @pytest.mark.parametrize("n", [600, 40_000])

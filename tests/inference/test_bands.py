@@ -60,7 +60,7 @@ def test_the_cell_bootstrap_agrees_with_resampling_rows(n, design):
     multiple = np.quantile((abs(curves - band.density) / error).max(axis=1), 0.95)
     for method in ("bootstrap", "asymptotic"):
         joint = kde.confidence_band(X, method=method, **options)
-        assert_allclose(joint.upper - joint.density, multiple * error, 0.1)
+        assert_allclose(joint.upper - joint.lower, 2 * multiple * error, 0.1)
 
 
 def test_counts_are_repeated_rows():
@@ -99,7 +99,7 @@ def test_bands_are_ordered_and_have_width_without_data(bias, method, simultaneou
 
 def test_sparse_tails_do_not_widen_the_middle():
     kde = kc.KDE(oracle.HARD_DATA["cauchy"](5000))
-    whole, middle = kde.confidence_band(rng=0), kde.confidence_band(np.linspace(-3, 3, 99), rng=0)
+    whole, middle = kde.confidence_band(rng=0), kde.confidence_band(np.linspace(-6, 6, 199), rng=0)
     width = np.interp(middle.x, whole.x, whole.upper - whole.lower)
     assert (width < 1.2 * (middle.upper - middle.lower)).all()
 

@@ -148,9 +148,8 @@ def test_bounds_on_every_axis(d):
 def test_levels_of_one_row_are_the_normals():
     shares = np.array([0.1, 0.5, 0.9, 0.99])
     assert_allclose(kc.KDE([[0.0, 0]], 1).levels(shares) * 2 * np.pi, 1 - shares, atol=1e-3)
-    assert_allclose(
-        kc.KDE([0.0], 1).levels(shares), oracle.phi(stats.norm.ppf(0.5 + shares / 2)), 5e-3
-    )
+    ends = np.sqrt(-2 * np.log(kc.KDE([0.0], 1).levels(shares) * np.sqrt(2 * np.pi)))
+    assert_allclose(2 * stats.norm.cdf(ends) - 1, shares, atol=1e-3)
 
 
 @pytest.mark.parametrize("n", [400, 20_000])
