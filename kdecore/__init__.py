@@ -8,6 +8,7 @@ from kdecore._estimators._kde import KDE, density, plot_groups
 from kdecore._estimators._selection import BandwidthCurve, bandwidth_curve, select_bandwidth
 from kdecore._inference._band import Band
 from kdecore._kernels import Kernel
+from kdecore._streaming._sketch import Sketch
 
 __all__ = [
     "KDE",
@@ -17,6 +18,7 @@ __all__ = [
     "Grid",
     "Histogram",
     "Kernel",
+    "Sketch",
     "bandwidth_curve",
     "core",
     "density",

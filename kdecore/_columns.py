@@ -71,7 +71,7 @@ def _from_objects(array: Array, what: str) -> Array:
         if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
             raise TypeError(
                 f"{what} holds {type(value).__name__} values, such as {value!r:.40}. "
-                "Pass an array, list or column of real numbers."
+                "The argument must be free of strings and objects: pass real numbers."
             )
         return float(value)
 
@@ -98,6 +98,7 @@ class Axis:
 
     name: Hashable = None
     origin: int = 0  # subtracted from integers that are too large for float64
+    integral: bool = False  # whether, with no origin, such integers would be rounded
 
     @staticmethod
     def of(array: Array, name: Hashable) -> Axis:
@@ -113,6 +114,11 @@ class Axis:
     def label(self) -> str:
         """For messages."""
         return "the data" if self.name is None else repr(self.name)
+
+    @property
+    def holds(self) -> str:
+        """The kind of values, for messages."""
+        return "numbers"
 
     def encode(self, values: Any, what: str) -> Array:
         """The engine's numbers for these values, in any real dtype."""
@@ -160,6 +166,11 @@ def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
         codes = np.array([numbers.setdefault(label, len(numbers)) for label in array], np.intp)
         labels = list(numbers)
         present = np.array([not is_missing(label) for label in labels], bool)
+    elif array.dtype.kind in "iub" and len(array) and int(array.max()) - int(array.min()) < 127:
+        low = array.min()  # few small integers need no sort
+        codes = np.subtract(array, low, dtype=np.intp, casting="unsafe")
+        present = np.bincount(codes) > 0
+        labels = [array.dtype.type(int(low) + k) for k in range(len(present))]
     else:
         labels, codes = np.unique(array, return_inverse=True)
         present = labels == labels

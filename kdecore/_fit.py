@@ -30,7 +30,8 @@ class Fit:
         method: str,
         tol: float,
     ) -> None:
-        self.summary, self.support, self.kernel = summary, support, kernel
+        self.summary = summary.resolved(family(kernel).shape, h, tol)
+        self.support, self.kernel = support, kernel
         self.h, self.method, self.tol = h, method, tol
         self.shape, self.d, self.axes = family(kernel).shape, summary.d, summary.sample.axes
 
@@ -50,13 +51,19 @@ class Fit:
     @lazy
     def density(self) -> KernelMean:
         # A transform's Jacobian can lift any part of the engine's curve to be the peak.
-        share = 1 if not self.support.transformed else 1e-4 if self.shape.signed else 1e-2
+        share = (
+            1
+            if not self.support.transformed
+            else 1e-4
+            if self.shape.signed or self.summary.sketched
+            else 1e-2
+        )
         return self.mean_of([self.shape] * self.d, [1] * self.d, share)
 
     def pdf(self, x: Floats) -> Floats:
         if self.support.plain:
             return self.density.at(x)
-        if self.support.transformed and not self.shape.signed:
+        if self.support.transformed and not (self.shape.signed or self.summary.sketched):
             return np.exp(self.logpdf(x))
         y, outside = self.support.inward(x)
         return self.rescale(self.density.at(y), x, outside)
@@ -73,6 +80,7 @@ class Fit:
     def logpdf(self, x: Floats) -> Floats:
         y, outside = self.support.inward(x)
         logs = self.density.log_at(y)
+        self.summary.vouch(self.density, y, logs)
         if not self.support.plain:
             with np.errstate(invalid="ignore"):
                 logs += self.support.log_jacobian(x)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -103,18 +104,22 @@ def _not_finite(values: Array, label: str) -> ValueError:
     return ValueError(f"{large:,} {size} beyond {LARGEST_VALUE:g}. Remove or rescale them.")
 
 
-def _read_column(values: Any, name: Hashable, period: Any) -> tuple[Array, Axis]:
+def read_column(
+    values: Any, name: Hashable, period: Any = None, centred: bool = True
+) -> tuple[Array, Axis]:
+    """The engine's numbers and their axis. Unless it is `centred`, the values cannot move it."""
     what = Axis(name).label
     array, zone = unwrap(values, what)
     if array.ndim != 1:
         raise ValueError(f"{what} has shape {array.shape}. Pass columns of single values.")
     if array.dtype.kind in "mM":
         times = TimeAxis.of_times(array, zone, values, name)
+        times = times if centred else replace(times, origin=0)
         if period is not None:
             times = times.cyclic(_checks.number("period", times.length(period, "period"), 0))
         return times.seconds(array, what), times
     array = as_array(array, what)
-    axis = Axis.of(array, name)
+    axis = Axis.of(array, name) if centred else Axis(name, integral=array.dtype.kind in "iu")
     return axis.encode(array, what), axis
 
 
@@ -137,7 +142,7 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
     return named
 
 
-def _read_columns(data: Any, period: Any) -> tuple[list[Array], list[Axis]]:
+def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], list[Axis]]:
     named = split_columns(data)
     if len(named) > _checks.MOST_AXES:
         raise ValueError(
@@ -148,7 +153,7 @@ def _read_columns(data: Any, period: Any) -> tuple[list[Array], list[Axis]]:
     columns: list[Array] = []
     axes = []
     for (name, values), length in zip(named, periods, strict=True):
-        column, axis = _read_column(values, name, length)
+        column, axis = read_column(values, name, length, centred)
         if columns and len(column) != len(columns[0]):
             raise ValueError(
                 f"{axis.label} has {len(column):,} rows. Pass columns of equal length."
@@ -158,7 +163,7 @@ def _read_columns(data: Any, period: Any) -> tuple[list[Array], list[Axis]]:
     return columns, axes
 
 
-def _read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
+def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
     """Checked weights, the least of them (NaN if any is), and what they were divided by."""
     array = as_array(given, name)
     if array.shape not in ((rows,), (rows, 1)):
@@ -166,7 +171,7 @@ def _read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats,
             f"{name} has shape {array.shape} for {rows:,} rows. Pass one for each row."
         )
     weights = np.ascontiguousarray(array.reshape(-1), dtype=float)
-    least, high = _loops.binning.extent(weights)
+    least, high = _loops.binning.extent(weights)  # of none, infinity and minus infinity
     low = least
     if math.isnan(least) and omit:
         low, high = _loops.binning.extent(weights[~np.isnan(weights)])
@@ -203,6 +208,11 @@ def _is_read_only_map(array: Any) -> bool:
     return isinstance(array, np.memmap) and array.mode == "r"
 
 
+def require_one_kind(weights: Any, counts: Any) -> None:
+    if weights is not None and counts is not None:
+        raise ValueError("Both weights and counts were given. Pass one of them.")
+
+
 def read_sample(
     data: Any,
     weights: Any = None,
@@ -210,21 +220,23 @@ def read_sample(
     nan_policy: str = "raise",
     copy: bool = False,
     runner: Runner = SERIAL,
-    allow_empty: bool = False,
     period: Any = None,
+    streamed: bool = False,
 ) -> Sample:
-    """Check the caller's data, and drop the rows that are missing or weigh nothing."""
+    """Check the caller's data, and drop the rows that are missing or weigh nothing.
+
+    A `streamed` chunk may be empty, and has the same axes as every other.
+    """
     omit = _checks.one_of("nan_policy", nan_policy, ("raise", "omit")) == "omit"
-    if weights is not None and counts is not None:
-        raise ValueError("Both weights and counts were given. Pass one of them.")
-    columns, axes = _read_columns(data, period)
+    require_one_kind(weights, counts)
+    columns, axes = _read_columns(data, period, not streamed)
     rows = len(columns[0])
     missing = keep = None
     least = unit = 1.0
     if counts is not None:
-        weights, least, unit = _read_weights(counts, "counts", rows, omit)
+        weights, least, unit = read_weights(counts, "counts", rows, omit)
     elif weights is not None:
-        weights, least, unit = _read_weights(weights, "weights", rows, omit)
+        weights, least, unit = read_weights(weights, "weights", rows, omit)
     if omit:
         missing = np.isnan(weights) if math.isnan(least) else np.zeros(rows, bool)
         for column in columns:
@@ -236,7 +248,7 @@ def read_sample(
         columns = [column[keep] for column in columns]
     if weights is not None and (copy or keep is not None):
         weights = weights.copy() if keep is None else weights[keep]
-    if not len(columns[0]) and not allow_empty:
+    if not len(columns[0]) and not streamed:
         cause = f"All {rows:,} rows are missing or weigh 0" if rows else "The data are empty"
         raise ValueError(f"{cause}. Pass at least one row.")
 

@@ -16,7 +16,7 @@ from scipy import linalg, special
 
 from kdecore import _checks, _loops
 from kdecore._columns import Axis, label
-from kdecore._engine._summary import Summary
+from kdecore._engine._summary import Mapped, Summary
 from kdecore._engine._walls import OPEN, Walls
 from kdecore._sample import Sample
 from kdecore._types import Array, Floats, lazy
@@ -100,7 +100,7 @@ def _read_domain(axis: Axis, bounds: tuple[Any, Any], period: Any, transform: An
     if transform is None:
         return Domain(low, high)
     transform = _checks.one_of("transform", transform, ("log", "logit"))
-    if axis.origin:
+    if axis.origin or axis.holds.endswith("datetimes"):
         raise ValueError(
             f"A {transform} transform does not apply to datetimes, or to integers beyond 2**52. "
             "Subtract an origin first."
@@ -193,7 +193,8 @@ class Support:
         root, centre = linalg.cholesky(matrix, lower=True), np.median(summary.pilot, axis=1)
         support = replace(self, root=root, centre=centre[:, None], source=summary)
         summary.sample.require_finite()
-        return support, Summary(_mapped(summary.sample_for(h * support.narrowest), support.round))
+        source = summary.at_scale(h * support.narrowest)
+        return support, Mapped(_mapped(source.sample, support.round), source, support.round)
 
     @lazy
     def inverse_root(self) -> Floats:

@@ -95,7 +95,12 @@ class TimeAxis(Axis):
                 if len(some)
                 else 0
             )
-        return TimeAxis(name, origin, times.dtype.kind, unit, zone, library)
+        return TimeAxis(name, origin, False, times.dtype.kind, unit, zone, library)
+
+    @property
+    def holds(self) -> str:
+        zoned = "" if self.zone is None else "zoned "
+        return "timedeltas" if self.kind == "m" else f"{zoned}datetimes"
 
     def cyclic(self, period: float) -> TimeAxis:
         """The axis for a period, which starts at midnight on the first Monday of the data's year.

@@ -118,12 +118,14 @@ cdef double add_tile(
 cdef double box_distance(
     const Points *points, const Tree *tree, Py_ssize_t node, const double *at
 ) noexcept nogil:
-    """Squared distance in bandwidths to a node's box; infinite where the shape cannot reach."""
+    """Squared distance in bandwidths to a node's box; infinite if it is empty or out of reach."""
     cdef const double *low = tree.boxes + 2 * node * points.d
     cdef const double *high = low + points.d
     cdef const double *shape
     cdef double gap, squares = 0
     cdef Py_ssize_t axis
+    if low[0] > high[0]:
+        return INFINITY
     for axis in range(points.d):
         shape = points.shapes + axis * points.width
         gap = 0
@@ -175,7 +177,7 @@ cdef void seed_cutoff(const Points *points, const Tree *tree, Query *query) noex
     cdef Py_ssize_t node = 1
     while node < tree.leaves:
         node *= 2
-        if tree.masses[node + 1] > 0 and (
+        if (
             box_distance(points, tree, node + 1, query.at)
             < box_distance(points, tree, node, query.at)
         ):
@@ -190,8 +192,6 @@ cdef void walk(
     cdef Query *near[BATCH]
     cdef int k, kept = 0
     cdef double distance
-    if tree.masses[node] == 0:
-        return
     for k in range(count):
         distance = box_distance(points, tree, node, queries[k].at)
         if distance > queries[k].cutoff or distance == INFINITY:

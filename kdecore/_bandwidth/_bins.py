@@ -80,9 +80,9 @@ def edges(
     width = RULES[rule](column) * column.n ** (1 / 3 - 1 / (2 + d))
     low = _origin(column, ends[0])
     high = column.summary.extent[1][0] if ends[1] is None else ends[1]
-    quantum = column.step or column.summary.grain
-    if quantum and not column.step:
-        low -= low % quantum
+    grain = column.summary.grain
+    quantum = max(column.step, grain)
+    low -= low % grain if grain and not column.step else 0
     while True:
         width = min(width, max(high - low, quantum))
         if quantum:
@@ -92,6 +92,13 @@ def edges(
         found = _cover(column, low, high, width, most)
         if ends[1] is not None and not quantum:
             found[-1] = high
+        if grain:
+            found = (
+                np.unique(
+                    np.append(found[:-1] // grain, max(found[-1] // grain, high // grain + 1))
+                )
+                * grain
+            )
         if len(found) <= most + 1:
             return found
         width *= 2

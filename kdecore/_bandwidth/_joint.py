@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize
 
-from kdecore._bandwidth._column import GAUSSIAN, Column
+from kdecore._bandwidth._column import FLOOR_STEPS, GAUSSIAN, Column
 from kdecore._columns import label
 from kdecore._engine._covariance import robust_covariance
 from kdecore._engine._joint_pairs import JointPairs
@@ -94,15 +94,18 @@ class Table:
             )
 
 
-def derivative_mean(pairs: JointPairs, axes: tuple[int, ...], g: float) -> float:
-    """The mean over pairs of a Gaussian of width g, differentiated once along each of `axes`."""
+def derivative_mean(pairs: JointPairs, axes: tuple[int, ...], g: Floats) -> float:
+    """The mean over pairs of a Gaussian of widths g, differentiated once along each of `axes`."""
     d = pairs.summary.d
     shapes = [NORMAL.derivative(axes.count(j)) for j in range(d)]
-    return pairs.mean(shapes, np.full(d, g)) / g ** len(axes)
+    return pairs.mean(shapes, g) / float(g[list(axes)].prod())
 
 
-def fourth_order_pilot(pairs: JointPairs, correlation: Floats) -> float:
-    """One pilot for all fourth derivatives, in two stages from a normal density."""
+def fourth_order_pilot(pairs: JointPairs, correlation: Floats, steps: Floats) -> Floats:
+    """One pilot for all fourth derivatives, in two stages from a normal density.
+
+    On a rounded axis it is at least the step, as derivatives would magnify any ripple.
+    """
     d = len(correlation)
     a = 0.5 / np.maximum(np.linalg.eigvalsh(correlation), LEAST_EIGENVALUE)
     t1, t2, t3, t4 = (float(np.sum(a**k)) for k in (1, 2, 3, 4))
@@ -113,9 +116,10 @@ def fourth_order_pilot(pairs: JointPairs, correlation: Floats) -> float:
         * (t1**4 + 12 * t1**2 * t2 + 12 * t2**2 + 32 * t1 * t3 + 48 * t4)
     )
 
-    def pilot(m: int, above: float) -> float:
+    def pilot(m: int, above: float) -> Floats:
         laplacian = centre * math.prod(d + 2 * k for k in range(m))
-        return min((2 * laplacian / (pairs.n * max(above, 1e-100))) ** (1 / (2 * m + d + 2)), 3)
+        width = min((2 * laplacian / (pairs.n * max(above, 1e-100))) ** (1 / (2 * m + d + 2)), 3)
+        return np.maximum(width, steps)
 
     terms = Counter(tuple(sorted(axes)) for axes in itertools.product(range(d), repeat=3))
     g = pilot(3, psi4)
@@ -124,7 +128,8 @@ def fourth_order_pilot(pairs: JointPairs, correlation: Floats) -> float:
 
 def curvatures(table: Table) -> Floats:
     """The integrals of the products of the second derivatives along any two axes."""
-    g, matrix = fourth_order_pilot(table.pairs, table.correlation), np.empty((table.d, table.d))
+    g = fourth_order_pilot(table.pairs, table.correlation, table.floors / FLOOR_STEPS)
+    matrix = np.empty((table.d, table.d))
     for j, k in itertools.combinations_with_replacement(range(table.d), 2):
         matrix[j, k] = matrix[k, j] = derivative_mean(table.pairs, (j, j, k, k), g)
     return matrix
@@ -184,7 +189,8 @@ def normal_matrix(table: Table) -> Floats:
 def plugin_matrix(table: Table, sphered: Summary) -> Floats:
     """Minimise the AMISE over all covariances, on data that `table.covariance` has sphered."""
     d, pairs = table.d, JointPairs(sphered, np.ones(table.d), table.method)
-    g, psi = fourth_order_pilot(pairs, np.eye(d)), np.empty((d,) * 4)
+    step = (table.floors / FLOOR_STEPS / np.sqrt(np.diag(table.covariance))).max()
+    g, psi = fourth_order_pilot(pairs, np.eye(d), np.full(d, step)), np.empty((d,) * 4)
     for axes in itertools.combinations_with_replacement(range(d), 4):
         value = derivative_mean(pairs, axes, g)
         for order in set(itertools.permutations(axes)):

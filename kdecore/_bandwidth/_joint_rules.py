@@ -8,29 +8,16 @@ from kdecore._bandwidth import _joint, _thumb
 from kdecore._bandwidth._column import FLOOR_STEPS, Selection
 from kdecore._bandwidth._joint import Table
 from kdecore._bandwidth._rules import THUMB_RULES, rule_name
-from kdecore._engine._summary import Summary
-from kdecore._kernels import Kernel
 from kdecore._support import WHOLE_LINE, Support
 from kdecore._types import Floats
 
 LATTICE_AXES = 3  # the most for which the plug-in's cost is linear in the rows
 MOST_PLUGIN_AXES = 6  # its sums number about d**3 / 6
 MOST_SEARCH_AXES = 32
-FEWEST_ROWS = 10  # data with no more rows than this, and more columns, are taken for transposed
 PLUGINS = ("plugin", "dpi", "sj", "sj-dpi")
 RULES = ("auto", *THUMB_RULES, *PLUGINS, "ucv", "lcv")
 MATRIX_RULES = ("auto", "normal_reference", *PLUGINS)
 _SEARCHES = {"plugin": _joint.plugin, "ucv": _joint.unbiased_cv, "lcv": _joint.likelihood_cv}
-
-
-def read_table(summary: Summary, kernel: Kernel, method: str, steps: list[float | None]) -> Table:
-    rows = summary.sample.rows
-    if rows < summary.d and rows <= FEWEST_ROWS:
-        raise ValueError(
-            f"The data have {rows} row{'s' * (rows > 1)} and {summary.d:,} columns. Each row must "
-            "be one observation: transpose them, or pass a number as the bandwidth."
-        )
-    return Table(summary, kernel, method, steps)
 
 
 def _resolve(table: Table, rule: Any, choices: tuple[str, ...]) -> tuple[str, str]:

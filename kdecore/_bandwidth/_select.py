@@ -7,6 +7,7 @@ import numpy as np
 from kdecore import _checks
 from kdecore._bandwidth import _joint_rules
 from kdecore._bandwidth._column import GAUSSIAN, Column, Selection
+from kdecore._bandwidth._joint import Table
 from kdecore._bandwidth._rules import choose, rule_name
 from kdecore._columns import as_array, label
 from kdecore._engine._summary import Summary
@@ -37,7 +38,7 @@ def select(
         given = zip(summary.sample.axes, widths, strict=True)
         return Selection([_checks.bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
     if summary.d > 1:
-        table = _joint_rules.read_table(summary, kernel, method, steps)
+        table = Table(summary, kernel, method, steps)
         return _joint_rules.choose(table, bandwidth)
     rule = "dpi" if bandwidth.lower() == "plugin" else rule_name(bandwidth)
     h, reason, irregular = choose(Column(summary, kernel, method, steps[0]), rule)
@@ -59,7 +60,7 @@ def select_matrix(
         return Selection(np.sqrt(np.diag(matrix)).tolist(), "given", False, matrix)
     if summary.d == 1:
         return select(summary, rule_name(given, _joint_rules.MATRIX_RULES), kernel, method, steps)
-    table = _joint_rules.read_table(summary, kernel, method, steps)
+    table = Table(summary, kernel, method, steps)
     return _joint_rules.choose_matrix(table, given)
 
 

@@ -21,6 +21,8 @@ _NODES, _WEIGHTS = legendre.leggauss(6)
 def mass(fit: Fit, x: Floats, side: int) -> Floats:
     """At (d, m) points of the data's scale: the mass on that side in every column at once."""
     y, _ = fit.support.inward(x, rounded=False)
+    if fit.summary.sketched and fit.d == 1 and side < 0:
+        fit.summary.vouch(fit.density, y.clip(min=fit.summary.extent[1][0]))
     if fit.support.root is not None:
         values = _under_matrix(fit, y, side)
     else:

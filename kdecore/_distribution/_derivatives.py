@@ -25,6 +25,8 @@ def read_order(fit: Fit, order: Any) -> int:
         raise ValueError("With several columns there is only the gradient. Pass order=1.")
     if fit.support.transformed and order > 2:
         raise ValueError("Under a transform, derivatives go up to order 2. Pass 1 or 2.")
+    if fit.d == 1:
+        fit.summary.resolved(fit.shape.derivative(order), fit.h, 100 * fit.tol)
     return order
 
 

@@ -101,7 +101,9 @@ class _Solver:
                 a, b = nodes[after - 1], nodes[after]
                 with np.errstate(all="ignore"):
                     moves = errors * self._allowed(wanted) / (table[after] - table[after - 1])
-                    y[todo] = a + (b - a) * np.nan_to_num((y[todo] - a) / (b - a) - moves).clip(0, 1)
+                    y[todo] = a + (b - a) * np.nan_to_num((y[todo] - a) / (b - a) - moves).clip(
+                        0, 1
+                    )
         # One more node on the far side keeps the root bracketed despite the table's error.
         other = nodes.take(np.where(errors > 0, after - 2, after + 1), mode="clip")
         found = find_root(

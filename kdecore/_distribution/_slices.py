@@ -8,7 +8,9 @@ from kdecore._columns import label
 from kdecore._engine._summary import Summary
 from kdecore._engine._walls import FULL_REACH
 from kdecore._fit import Fit
+from kdecore._kernels import Kernel
 from kdecore._sample import Sample
+from kdecore._shapes import NORMAL
 from kdecore._support import Support
 from kdecore._types import Floats
 
@@ -21,12 +23,14 @@ def unrounded(fit: Fit) -> tuple[Summary, Floats]:
     return fit.support.source, root @ root.T
 
 
-def with_matrix(summary: Summary, support: Support, matrix: Floats, like: Fit) -> Fit:
+def with_matrix(summary: Summary, support: Support, matrix: Floats, method: str, tol: float) -> Fit:
     """The fit whose Gaussian kernel has this covariance."""
     h = [float(np.sqrt(matrix[0, 0]))]
     if summary.d > 1:
-        (support, summary), h = support.whiten(summary, matrix), [1.0] * summary.d
-    return Fit(summary, support, like.kernel, h, like.method, like.tol)
+        support, rounded = support.whiten(summary, matrix)
+        summary.resolved(NORMAL, support.narrowest.tolist(), tol)
+        summary, h = rounded, [1.0] * summary.d
+    return Fit(summary, support, Kernel(), h, method, tol)
 
 
 def marginal(fit: Fit, axes: Sequence[int]) -> Fit:
@@ -35,7 +39,9 @@ def marginal(fit: Fit, axes: Sequence[int]) -> Fit:
     support = Support(tuple(fit.support.domains[j] for j in axes))
     if fit.support.root is not None:
         summary, matrix = unrounded(fit)
-        return with_matrix(summary.columns(axes), support, matrix[np.ix_(axes, axes)], fit)
+        return with_matrix(
+            summary.columns(axes), support, matrix[np.ix_(axes, axes)], fit.method, fit.tol
+        )
     h = [fit.h[j] for j in axes]
     return Fit(fit.summary.columns(axes), support, fit.kernel, h, fit.method, fit.tol)
 
@@ -60,9 +66,8 @@ def conditional(fit: Fit, given: dict[int, float]) -> Fit:
     inverse, gaps = np.linalg.inv(matrix[np.ix_(fixed, fixed)]), at - rows.x[fixed]
     logs = np.log(rows.masses) - np.einsum("ik,ij,jk->k", gaps, inverse, gaps) / 2
     summary = _reweighted(fit, rows.x[free] + cross @ inverse @ gaps, free, logs)
-    return with_matrix(
-        summary, support, matrix[np.ix_(free, free)] - cross @ inverse @ cross.T, fit
-    )
+    rest = matrix[np.ix_(free, free)] - cross @ inverse @ cross.T
+    return with_matrix(summary, support, rest, fit.method, fit.tol)
 
 
 def _log_kernel(fit: Fit, axis: int, y: float) -> Floats:

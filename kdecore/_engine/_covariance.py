@@ -10,7 +10,7 @@ FAR = 12  # robust standard deviations from the median, in any column
 
 def robust_covariance(summary: Summary, centre: Floats, units: Floats) -> Floats:
     """With divisor n - 1, in `units` about `centre`. If most rows are far, all are taken."""
-    sample, d = summary.sample_for(units), summary.d
+    sample, d = summary.at_scale(units.tolist()).sample, summary.d
 
     def moments(rows: slice, far: float) -> Floats:
         z = np.ones((d + 1, rows.stop - rows.start))

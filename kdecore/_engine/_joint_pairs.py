@@ -32,7 +32,7 @@ class JointPairs:
 
     def __init__(self, summary: Summary, units: Floats, method: str) -> None:
         self.summary, self.units, self.n = summary, units, summary.size
-        few = summary.sample.rows <= FEW_ROWS.get(summary.d, math.inf)
+        few = not summary.sketched and summary.sample.rows <= FEW_ROWS.get(summary.d, math.inf)
         self._exact = method == "direct" or few
         self._bands: list[tuple[Floats, list[tuple[float, _Spectrum]]]] = []
 
@@ -40,7 +40,7 @@ class JointPairs:
         """Over all pairs, a row with itself included."""
         widths = h * self.units
         if self._exact:
-            total = exact_sum(self.summary, shapes, widths.tolist())
+            total = exact_sum(self.summary.at_scale(widths), shapes, widths.tolist())
         else:
             spectra = self._spectra(widths * shapes[0].width)
             total = sum(factor * spectrum.sum(shapes, widths) for factor, spectrum in spectra)
@@ -55,7 +55,7 @@ class JointPairs:
             if (h >= BAND[0] * middle).all() and (h <= BAND[1] * middle).all():
                 return spectra
         step, reach = h * BAND[0] / STEPS, h * BAND[1] * REACH
-        sets = pair_sets(self.summary.rows, self.summary.walls, reach.tolist())
+        sets = pair_sets(self.summary.at_scale(2 * h).rows, self.summary.walls, reach.tolist())
         spectra = [
             (factor, _Spectrum(points, step, reach, self.summary)) for factor, points in sets
         ]

@@ -7,7 +7,6 @@ import numpy as np
 from kdecore._engine._planner import KernelMean
 from kdecore._engine._summary import Summary
 from kdecore._engine._walls import FULL_REACH
-from kdecore._sample import Sample
 from kdecore._shapes import Shape
 from kdecore._types import Floats
 from kdecore.core._points import LeftOut
@@ -60,11 +59,9 @@ def _log_others(summary: Summary) -> Floats | float:
 
 def mean_log_left_out(summary: Summary, shape: Shape, h: Floats, method: str) -> float:
     """The weighted mean of `log_left_out`, on cells where the rows are many."""
-    if summary.binned and method != "direct" and not summary.sample.sampled:
-        points = summary.points(h.item(0) / (256 if shape.pieces else 32))
-        sample = summary.sample
-        cells = Sample(points.x, sample.axes, points.weights, True, sample.runner)
-        summary = Summary(cells, walls=summary.walls)
+    summary.own_rows("lcv")
+    if method != "direct":
+        summary = summary.reduced(shape, h.item(0))
     # The mean is flat near its maximum, so it needs more digits than a density does.
     density = KernelMean(summary, [shape] * len(h), h.tolist(), [1] * len(h), method, 1e-9)
     return float(np.einsum("i,i", log_left_out(density), summary.rows.masses) / summary.total)

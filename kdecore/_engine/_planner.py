@@ -145,7 +145,7 @@ class KernelMean:
 
     def log_without(self, queries: Floats, left_out: LeftOut) -> Floats:
         """As `log_at`, with some weight left out inside each sum."""
-        return self._logs(self.summary.rows, queries, left_out) + self.log_scale
+        return self.logs_over(self.summary.rows, queries, left_out) + self.log_scale
 
     # Smooth shapes in up to three dimensions
 
@@ -264,7 +264,7 @@ class KernelMean:
             out[index] = self._clip(sums * self.product.height)
         return out
 
-    def _logs(self, points: Points, queries: Floats, left_out: LeftOut | None = None) -> Floats:
+    def logs_over(self, points: Points, queries: Floats, left_out: LeftOut | None = None) -> Floats:
         """Log-sum-exp over the nearest points. Far from the data any of their images can matter,
         so it is the queries that are mirrored."""
         tree = self._tree(points, queries.shape[1])
@@ -308,7 +308,7 @@ class KernelMean:
             cell = self._accuracy.cell
             while len(todo):
                 points = self._cell_points(cell)
-                out[todo] = logs = self._logs(points, queries[:, todo])
+                out[todo] = logs = self.logs_over(points, queries[:, todo])
                 # The points that matter lie within sqrt(-2 log(mean kernel value)) bandwidths.
                 farthest = tail_step(1, self.tol) / cell
                 todo = todo[math.log(self.summary.total) - logs > farthest**2 / 2]
@@ -316,5 +316,5 @@ class KernelMean:
                     break
                 cell /= 8
         if len(todo):
-            out[todo] = self._logs(self.summary.rows, queries[:, todo])
+            out[todo] = self.logs_over(self.summary.rows, queries[:, todo])
         return out

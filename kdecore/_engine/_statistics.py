@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kdecore._columns import pilot
 from kdecore._engine._summary import Summary
-from kdecore._sample import Sample
 from kdecore._types import Array, Floats, lazy
 from kdecore.core._binning import rows_between
 from kdecore.core._points import Points
@@ -98,7 +96,13 @@ class Statistics:
     @lazy
     def iqr(self) -> float:
         """The interquartile range: R's type 7, on rows repeated by their counts."""
-        if not self.summary.binned:
+        if (
+            self.summary.sketched
+            and self.sample.sampled
+            and self.points.n < self.summary.observations
+        ):
+            return self.rough_iqr
+        if self.summary.sketched or not self.summary.binned:
             low, high = (self._quantile(self.points, 0.0, q) for q in _QUARTILES.tolist())
             return high - low
         cells = self.summary.survey
@@ -106,7 +110,7 @@ class Statistics:
         margin = 3 * (self.sample.weights.max() if self.sample.sampled else 1)  # type: ignore[union-attr]
         targets = self.sample.total * _QUARTILES[:, None] + [-margin, margin]
         ends = np.searchsorted(np.cumsum(cells.masses), targets).clip(max=len(cells) - 1)
-        tied = (ends[:, 0] == ends[:, 1]).all() and self._has_ties
+        tied = (ends[:, 0] == ends[:, 1]).all() and len(self.summary.repeats)
         if tied and (cells.variances[ends] < SINGLE_VALUE).all():
             return float(np.diff(cells.means[ends[:, 0]])[0])
         edges = cells.edges[ends]
@@ -137,18 +141,9 @@ class Statistics:
     @lazy
     def _end_weights(self) -> tuple[float, float]:
         """The weights of the first and last row, in the order of (value, weight)."""
-        rows, ((low,), (high,)) = self.summary.rows, self.summary.extent
+        rows = self.summary.rows
+        (low,), (high,) = rows.extent
         return rows.masses[rows.x[0] == low].min(), rows.masses[rows.x[0] == high].max()
-
-    @lazy
-    def _repeats(self) -> Floats:
-        """Values of a long column that are seen to repeat: a cell alone cannot tell."""
-        some = np.sort(pilot(self.sample.values[0], 4096).astype(float))
-        return np.unique(some[1:][some[1:] == some[:-1]])
-
-    @property
-    def _has_ties(self) -> bool:
-        return len(self._repeats) > 0
 
     @lazy
     def _starts(self) -> Array:
@@ -159,7 +154,7 @@ class Statistics:
     @lazy
     def tied_share(self) -> float:
         """The share of the weight of all pairs that pairs of different, equal rows have."""
-        masses = np.add.reduceat(self.summary.rows.sorted().masses, self._starts)
+        masses = np.add.reduceat(self.summary.own_rows("ucv-untied").sorted().masses, self._starts)
         return float(np.square(masses / self.sample.total).sum()) - 1 / self.summary.size
 
     @lazy
@@ -170,17 +165,13 @@ class Statistics:
         is far below any bandwidth.
         """
         sample = self.sample
-        if self.summary.binned and not sample.counted:
-            if not self._has_ties:
+        if self.summary.sketched or (self.summary.binned and not sample.counted):
+            if not len(repeats := self.summary.repeats):
                 return None
-            cells = self.summary.survey
-            if sample.sampled:  # ties are counted on rows
-                cells = Summary(Sample(sample.values, sample.axes, runner=sample.runner)).survey
+            cells = self.summary.tallies
             values = cells.means.copy()
             counts = np.where(cells.variances < MOSTLY_ONE_VALUE, cells.masses, 1)
-            values[np.searchsorted(cells.edges, self._repeats + 1e-6 * cells.step, "right") - 1] = (
-                self._repeats
-            )
+            values[np.searchsorted(cells.edges, repeats + 1e-6 * cells.step, "right") - 1] = repeats
         else:
             rows, starts = self.summary.rows.sorted(), self._starts
             x = rows.x[0]
@@ -188,7 +179,7 @@ class Statistics:
                 return None
             values = x[starts]
             counts = np.add.reduceat(rows.masses if sample.counted else np.ones(len(x)), starts)
-        n = sample.total if sample.counted else sample.rows
+        n = self.summary.observations
         return Ties(values, counts) if np.einsum("i,i", counts, counts - 1) >= n / 2 else None
 
 

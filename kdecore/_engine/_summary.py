@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from kdecore._columns import pilot
+from kdecore._engine._accuracy import FAINTEST
 from kdecore._engine._walls import OPEN, Walls
 from kdecore._sample import Sample
+from kdecore._shapes import Shape
 from kdecore._types import Floats, lazy
 from kdecore.core._binning import bin_between, bin_cells
 from kdecore.core._cells import Cells, power_of_two
@@ -28,6 +30,7 @@ class Summary:
     `walls` has an entry for each axis, or is empty if all of them are open.
     """
 
+    sketched = False  # whether weighted points stand in for rows that are gone
     grain = 0.0  # of the places at which a histogram can have edges
 
     def __init__(self, sample: Sample, surveyed: bool = False, walls: Sequence[Walls] = ()) -> None:
@@ -83,9 +86,37 @@ class Summary:
         """A few of the rows."""
         return pilot(self.sample.values).astype(float)
 
-    def sample_for(self, h: Floats) -> Sample:
-        """Rows that stand for the data under Gaussians at least this wide."""
-        return self.sample
+    def at_scale(self, h: Sequence[float] | Floats) -> Summary:
+        """A summary that stands for the data under Gaussians at least this wide."""
+        return self
+
+    def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
+        """A summary that keeps the tolerance under this shape, or an error."""
+        return self
+
+    def vouch(self, mean: Any, queries: Floats, logs: Floats | None = None) -> None:
+        """Raise if a `KernelMean`'s relative accuracy does not reach these queries."""
+
+    def reduced(self, shape: Shape, h: float) -> Summary:
+        """A long column's cells, as counted rows that are fine enough for its log density."""
+        if not self.binned or self.sample.sampled:
+            return self
+        points = self.points(h / (256 if shape.pieces else 32))
+        cells = Sample(points.x.copy(), self.sample.axes, points.masses.copy(), True, self.runner)
+        return Summary(cells, walls=self.walls)
+
+    @lazy
+    def tallies(self) -> Cells:
+        """The survey's cells with each observation counted once, whatever its weight."""
+        if not self.sample.sampled:
+            return self.survey
+        return Summary(Sample(self.sample.values, self.sample.axes, runner=self.runner)).survey
+
+    @lazy
+    def repeats(self) -> Floats:
+        """Values of a long column that are seen to repeat: a cell alone cannot tell."""
+        some = np.sort(pilot(self.sample.values[0], 4096).astype(float))
+        return np.unique(some[1:][some[1:] == some[:-1]])
 
     @lazy
     def survey(self) -> Cells:
@@ -144,3 +175,54 @@ class Summary:
             return self
         squares = Sample(sample.values, sample.axes, sample.weights**2, runner=self.runner)
         return Summary(squares, False, self.walls)
+
+
+class Mapped(Summary):
+    """Another summary's rows under a linear map. It has what that one has, and lacks the rest."""
+
+    def __init__(
+        self, sample: Sample, source: Summary, mapping: Callable[[Floats], Floats]
+    ) -> None:
+        super().__init__(sample)
+        self.source, self.mapping, self.sketched = source, mapping, source.sketched
+        self.total = sample.total = source.total
+        sample.__dict__["effective_size"] = source.size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mapped, (self.sample, self.source, self.mapping)
+
+    @property
+    def observations(self) -> int:
+        return self.source.observations
+
+    @property
+    def dropped(self) -> int:
+        return self.source.dropped
+
+    def own_rows(self, what: str) -> Points:
+        self.source.own_rows(what)
+        return self.rows
+
+    @property
+    def positive_rows(self) -> Points:
+        if not self.sketched:
+            return self.rows
+        points = self.source.positive_rows
+        return Points(self.mapping(points.x), points.weights)
+
+    @lazy
+    def squared(self) -> Summary:
+        source = self.source.squared
+        if source is self.source:
+            return self
+        sample = source.sample.like(self.mapping(source.rows.x))
+        return Mapped(sample, source, self.mapping)
+
+    def vouch(self, mean: Any, queries: Floats, logs: Floats | None = None) -> None:
+        if self.sketched and logs is not None:
+            sums = logs - mean.log_scale - math.log(self.total)
+            if not (sums[np.isfinite(queries).all(axis=0)] > math.log(FAINTEST)).all():
+                raise ValueError(
+                    "Under a bandwidth matrix, a sketch keeps relative accuracy only near its "
+                    "data. Use pdf out there, or a bandwidth for each column."
+                )

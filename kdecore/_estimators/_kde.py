@@ -104,7 +104,7 @@ class KDE(Estimate):
         copy: bool = True,
         progress: bool | str = "auto",
     ) -> None:
-        self._fit, selection = _setup.fit(
+        plan = _setup.plan(
             data,
             bandwidth,
             kernel=kernel,
@@ -123,9 +123,9 @@ class KDE(Estimate):
             copy=copy,
             progress=progress,
         )
-        self._fit.summary.sample.require_finite()
-        self._reason = selection.reason
-        selection.warn()
+        plan.summary.sample.require_finite()
+        self._fit, self._reason = plan.fit(), plan.selection.reason
+        plan.selection.warn()
 
     @property
     def bandwidth(self) -> Any:
@@ -324,6 +324,6 @@ def density(
     >>> x, f.round(4)
     (array([1., 2., 3.]), array([0.2287, 0.3475, 0.175 ]))
     """
-    fit, selection = _setup.fit(data, bandwidth, **options)
-    selection.warn()
-    return _grids.grid(fit, size, range)
+    plan = _setup.plan(data, bandwidth, **options)
+    plan.selection.warn()
+    return _grids.grid(plan.fit(), size, range)

@@ -13,8 +13,10 @@ from kdecore._bandwidth._column import Column
 from kdecore._bandwidth._rules import rule_name
 from kdecore._bandwidth._search import refine
 from kdecore._bandwidth._select import read_resolution
+from kdecore._engine._accuracy import LOOSEST
 from kdecore._estimators import _setup
 from kdecore._kernels import Kernel, as_kernel
+from kdecore._shapes import NORMAL
 from kdecore._types import Floats
 
 if TYPE_CHECKING:
@@ -53,9 +55,13 @@ def select_bandwidth(data: Any, rule: str = "auto", **options: Any) -> Any:
     """
     if not isinstance(rule, str):
         raise TypeError(f'rule must be a name, such as "sj", not {rule!r}.')
-    fit, selection = _setup.fit(data, rule, **options)
-    selection.warn()
-    return selection.h[0] if fit.d == 1 else np.array(selection.h)
+    plan = _setup.plan(data, rule, **options)
+    h = plan.selection.h
+    if plan.summary.sketched:  # a bandwidth that a sketch cannot resolve was not found reliably
+        scale = Kernel().normal_reference / plan.kernel.normal_reference
+        plan.summary.resolved(NORMAL, [width * scale for width in h], LOOSEST)
+    plan.selection.warn()
+    return h[0] if len(h) == 1 else np.array(h)
 
 
 @dataclass(frozen=True, eq=False)

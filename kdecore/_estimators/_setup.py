@@ -1,16 +1,25 @@
 """From the arguments that the public calls share to a summary and a fit."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 from kdecore import _checks
 from kdecore._bandwidth._column import Selection
 from kdecore._bandwidth._select import read_resolution, select, select_matrix
+from kdecore._distribution._slices import with_matrix
 from kdecore._engine._summary import Summary
 from kdecore._fit import Fit
-from kdecore._kernels import as_kernel
+from kdecore._kernels import Kernel, as_kernel
 from kdecore._sample import read_sample
-from kdecore._support import Support
+from kdecore._streaming import _sources, _summary
+from kdecore._streaming._sketch import Sketch
+from kdecore._streaming._sources import Reader
+from kdecore._streaming._state import Limits
+from kdecore._support import Domain, Support
 from kdecore._threads import Runner
+
+FEWEST_ROWS = 10  # data with no more rows than this, and more columns, are taken for transposed
 
 
 def read_method(method: Any) -> str:
@@ -32,12 +41,59 @@ def summarise(
     progress: bool | str = "auto",
 ) -> tuple[Summary, Support]:
     runner = Runner(workers, progress)
-    sample = read_sample(data, weights, counts, nan_policy, copy, runner, period=period)
+    if isinstance(data, Sketch) or _sources.is_stream(data):
+        return _stream(data, weights, counts, nan_policy, runner, bounds, period, transform)
+    sample = read_sample(data, weights, counts, nan_policy, copy, runner, period)
     support = Support.read(sample.axes, bounds, period, transform)
     return support.summarise(sample, surveyed), support
 
 
-def fit(
+def _stream(
+    data: Any, weights: Any, counts: Any, nan_policy: str, runner: Runner, *where: Any
+) -> tuple[Summary, Support]:
+    reader, recount = Reader.of(weights, counts, nan_policy, runner, *where), None
+    weights = counts if weights is None else weights
+    if not isinstance(data, Sketch):
+        state, dropped = _sources.absorb((None, 0), data, weights, reader, Limits())
+        if _sources.is_dask(data):
+            recount = partial(_sources.recount, data, weights, reader)
+    elif weights is not None:
+        raise ValueError("A sketch already holds its weights. Pass them to its update.")
+    else:
+        state, dropped = data._tally
+    if state is None:
+        raise ValueError("The data are empty, or all rows are missing. Pass at least one row.")
+    support = Support.read(state.axes, *where)
+    if isinstance(data, Sketch):
+        inside = map(Domain.holds, support.domains, state.low, state.high)
+        if support.transformed or not all(inside):
+            raise ValueError(
+                "A sketch cannot be transformed, and must lie within the bounds or one period. "
+                "Pass KDE the chunks themselves, as an iterator or a Dask collection."
+            )
+    walls = [domain.walls for domain in support.domains]
+    return _summary.summarise(replace(state, dropped=dropped), runner, walls, recount), support
+
+
+class Plan(NamedTuple):
+    """All that a fit is made from."""
+
+    summary: Summary
+    support: Support
+    kernel: Kernel
+    selection: Selection
+    method: str
+    tol: float
+
+    def fit(self) -> Fit:
+        summary, support, kernel, selection, method, tol = self
+        support.check_bandwidth(selection.h)
+        if selection.matrix is None:
+            return Fit(summary, support, kernel, selection.h, method, tol)
+        return with_matrix(summary, support, selection.matrix, method, tol)
+
+
+def plan(
     data: Any,
     bandwidth: Any,
     *,
@@ -48,22 +104,29 @@ def fit(
     method: str = "auto",
     tol: float = 1e-6,
     **options: Any,
-) -> tuple[Fit, Selection]:
+) -> Plan:
     kernel, method, tol = as_kernel(kernel), read_method(method), _checks.number("tol", tol, 0, 0.5)
     adjust = _checks.number("adjust", adjust, 0)
     if bandwidth_matrix is not None and not (isinstance(bandwidth, str) and bandwidth == "auto"):
         raise ValueError("Both bandwidth and bandwidth_matrix were given. Pass one of them.")
     summary, support = summarise(data, isinstance(bandwidth, str), **options)
+    rows = summary.sample.rows
+    if (
+        rows < summary.d
+        and rows <= FEWEST_ROWS
+        and not summary.sketched
+        and (isinstance(bandwidth if bandwidth_matrix is None else bandwidth_matrix, str))
+    ):
+        raise ValueError(
+            f"The data have {rows} row{'s' * (rows > 1)} and {summary.d:,} columns. Each row must "
+            "be one observation: transpose them, or pass a number as the bandwidth."
+        )
     steps = read_resolution(resolution, summary, support)
     if bandwidth_matrix is None:
         selection = select(summary, bandwidth, kernel, method, steps).times(adjust)
     else:
         selection = select_matrix(summary, bandwidth_matrix, kernel, method, steps).times(adjust)
-    h = selection.h
-    support.check_bandwidth(h)
-    if selection.matrix is not None and summary.d > 1:
-        (support, summary), h = support.whiten(summary, selection.matrix), [1.0] * summary.d
-    return Fit(summary, support, kernel, h, method, tol), selection
+    return Plan(summary, support, kernel, selection, method, tol)
 
 
 def describe(summary: Summary) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kdecore._inference._influence import Influence
 from kdecore._types import Array, Floats
-from kdecore.core._points import Points
+from kdecore.core._points import Points, number_cells
 
 BLOCK = 256  # atoms
 QUERY_BLOCK = 128
@@ -29,24 +29,12 @@ def query_blocks(y: Floats, reach: Floats) -> Iterator[Array]:
 
 def group(points: Points, steps: Floats) -> tuple[Points, Array]:
     """The centre of mass of the points in each cell, and each point's cell."""
-    labels = np.zeros(points.n, np.intp)
-    for column, step in zip(points.x, steps, strict=True):
-        cells = np.floor(column / step)
-        span = cells.max() - cells.min()
-        cells = (cells - cells.min()).astype(np.intp) if span < points.n else _number(cells)
-        labels = _number(labels * (cells.max() + 1) + cells)
-    masses = np.bincount(labels, points.masses)
-    first = np.empty((points.d, len(masses)))
-    first[:, labels] = points.x  # offsets from a member lose no digits
+    with np.errstate(over="ignore"):
+        labels, members = number_cells(np.floor(points.x / steps[:, None]))
+    masses, first = np.bincount(labels, points.masses), points.x[:, members]
+    # Offsets from a member lose no digits.
     offsets = (points.x - first.take(labels, axis=1)) * points.masses
     return Points(first + [np.bincount(labels, row) for row in offsets] / masses, masses), labels
-
-
-def _number(keys: Array) -> Array:
-    """Replace keys by their ranks among the distinct ones."""
-    if keys.dtype.kind == "i" and keys.max() < 8 * len(keys):
-        return (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
-    return np.unique(keys, return_inverse=True)[1]
 
 
 class Atoms:

@@ -38,7 +38,7 @@ def amise(fit: Fit) -> float:
         scale = choose(column, "auto").h / column.unit * column.n**0.2 / GAUSSIAN.normal_reference
         units, curvature = np.array([column.unit]), two_stage_curvature(column, order, scale)
     elif order == 2 and fit.d <= MOST_PLUGIN_AXES:
-        table = _joint.Table(fit.summary, kernel, fit.method, [0.0] * fit.d)
+        table = _joint.Table(fit.summary, kernel, fit.method, [None] * fit.d)
         units, curvature = table.units, _joint.curvatures(table)  # type: ignore[assignment]
     else:
         raise ValueError(

@@ -95,8 +95,7 @@ def build_tree(points: Points, h: Floats, runner: Runner) -> Tree:
             size //= 2
         points = points.take(order)
     boxes, masses = np.empty((2 * leaves, 2, points.d)), np.empty(2 * leaves)
-    weights = None if points.weights is None else np.abs(points.weights)
-    _loops.tree.bound(points.x, weights, leaf_size, boxes, masses)
+    _loops.tree.bound(points.x, points.weights, leaf_size, boxes, masses)
     return Tree(points, boxes, masses, leaf_size)
 
 
@@ -201,6 +200,30 @@ def mesh(axes: list[Floats]) -> Floats:
     for row, axis in zip(nodes, np.meshgrid(*axes, indexing="ij", sparse=True), strict=True):
         row[...] = axis
     return nodes.reshape(len(axes), -1)
+
+
+def number_cells(keys: Floats) -> tuple[Array, Array]:
+    """Number the distinct columns of (d, n) whole numbers: each one's number, and one of each."""
+    n = keys.shape[1]
+    labels, size = np.zeros(n, np.intp), 1
+    for axis, row in enumerate(keys if n else ()):
+        low, high = _loops.binning.extent(np.ascontiguousarray(row))
+        ranks = (
+            (row - low).astype(np.intp)
+            if high - low < n
+            else np.unique(row, return_inverse=True)[1]
+        )
+        width = int(ranks.max()) + 1
+        labels, size = labels * width + ranks if axis else ranks, size * width
+        if axis == len(keys) - 1 or size > n:  # close the gaps; few keys need no sort
+            if size < 8 * n:
+                labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+            else:
+                labels = np.unique(labels, return_inverse=True)[1]
+            size = int(labels.max()) + 1
+    members = np.empty(size if n else 0, np.intp)
+    members[labels] = np.arange(n)
+    return labels, members
 
 
 def scatter_cost(product: Product, axes: list[Floats], reach: float) -> float:

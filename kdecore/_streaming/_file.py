@@ -1,0 +1,130 @@
+"""The sketch file: a JSON header and float64 arrays in an .npz. See docs/sketch-format.md."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import secrets
+import zlib
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from kdecore._columns import Axis
+from kdecore._streaming._sources import Tally
+from kdecore._streaming._state import Limits, State
+from kdecore._times import TimeAxis
+from kdecore._types import Floats
+from kdecore.core._cells import Cells, power_of_two
+from kdecore.core._tiles import NODES, Tiles
+
+FORMAT, VERSION = "kdecore sketch", 1
+
+
+def _describe(axis: Axis) -> dict[str, Any]:
+    name = axis.name.item() if isinstance(axis.name, np.generic) else axis.name
+    entry: dict[str, Any] = {
+        "name": name if isinstance(name, str | int | None) else str(name),
+        "time": None,
+    }
+    if isinstance(axis, TimeAxis):
+        zone = None if axis.zone is None else str(axis.zone)
+        entry["time"] = {
+            "kind": axis.kind,
+            "unit": axis.unit,
+            "zone": zone,
+            "library": axis.library,
+        }
+    return entry
+
+
+def save(path: Any, tally: Tally, limits: Limits) -> None:
+    state, dropped = tally
+    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, **limits._asdict()}
+    header.update(dropped=dropped, rows=0, sampled=False, axes=[])
+    arrays: dict[str, Any] = {}
+    if state is not None:
+        header.update(rows=state.rows, sampled=state.sampled)
+        for j, (axis, layers) in enumerate(zip(state.axes, state.columns, strict=True)):
+            ends = {"low": state.low[j], "high": state.high[j], "blur": state.blur[j]}
+            header["axes"].append({**_describe(axis), **ends, "step": layers[0].step})
+            for k, cells in enumerate(layers):
+                arrays[f"cells_{j}_{k}"] = np.column_stack([cells.edges, cells.moments])
+        if state.tiles:
+            arrays.update({f"tile_{name}": array for name, array in vars(state.tiles).items()})
+    target = Path(path).resolve()
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with open(partial, "xb") as file:
+            np.savez(file, header=json.dumps(header), **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: Any) -> tuple[Tally, Limits]:
+    broken = (ValueError, TypeError, KeyError, IndexError, EOFError, OSError, RuntimeError)
+    with open(path, "rb") as file:
+        try:
+            with np.load(file, allow_pickle=False) as arrays:
+                header = json.loads(str(arrays["header"]))
+                _require(header["format"] == FORMAT and header["version"] >= 1)
+                if header["version"] == VERSION:
+                    step = header["step"] and tuple(map(float, header["step"]))
+                    limits = Limits(int(header["memory"]), step)
+                    return (_read_state(header, arrays), int(header["dropped"])), limits
+        except (*broken, BadZipFile, zlib.error) as error:
+            raise ValueError(
+                f"{path} is not a whole sketch file: it was cut off, damaged, or written by "
+                "something else. Pass a file that Sketch.save wrote."
+            ) from error
+    raise ValueError(
+        f"{path} has format version {header['version']}, and this kdecore reads up to {VERSION}. "
+        "Upgrade kdecore."
+    )
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise ValueError("The contents do not follow the format.")
+
+
+def _finite(array: Any, *shape: int) -> Floats:
+    """The compiled loops trust shapes and order, so a file's are checked. -1 is any length."""
+    _require(array.ndim == len(shape) and np.isfinite(array).all())
+    _require(all(wanted in (-1, size) for size, wanted in zip(array.shape, shape, strict=True)))
+    return np.ascontiguousarray(array, dtype=float)
+
+
+def _read_state(header: dict[str, Any], arrays: Any) -> State | None:
+    entries, sampled = header["axes"], bool(header["sampled"])
+    if not entries:
+        return None
+    _require(len(entries) <= 2)
+    axes, columns, tiles = [], [], None
+    for j, entry in enumerate(entries):
+        time, step = entry["time"], float(entry["step"])
+        _require(
+            step == power_of_two(step) and -math.inf < entry["low"] <= entry["high"] < math.inf
+        )
+        _require(not time or time["library"] in ("pandas", "polars"))
+        axes.append(TimeAxis(entry["name"], **time) if time else Axis(entry["name"]))
+        tables = [_finite(arrays[f"cells_{j}_{k}"], -1, 5) for k in range(3 if sampled else 1)]
+        _require(
+            all(len(t) and (np.diff(t[:, 0]) > 0).all() and (t[:, 1] > 0).all() for t in tables)
+        )
+        columns.append(tuple(Cells(step, t[:, 0].copy(), t[:, 1:].copy()) for t in tables))
+    if len(entries) == 2:
+        keys, steps = _finite(arrays["tile_keys"], 2, -1), _finite(arrays["tile_step"], 2)
+        _require(all(step == power_of_two(step) for step in steps))
+        nodes = _finite(arrays["tile_nodes"], 1 + sampled, keys.shape[1], NODES, NODES)
+        tiles = Tiles(steps, keys, nodes, _finite(arrays["tile_loose"], 3 + sampled, -1))
+    low, high, blur = (tuple(float(e[key]) for e in entries) for key in ("low", "high", "blur"))
+    return State(
+        tuple(axes), sampled, int(header["rows"]), 0, low, high, blur, tuple(columns), tiles
+    )

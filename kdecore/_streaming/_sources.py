@@ -1,0 +1,157 @@
+"""Where chunks come from: one array, an iterator, or the blocks of a Dask collection."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kdecore._sample import Sample, read_sample, require_one_kind
+from kdecore._streaming import _state
+from kdecore._streaming._state import Limits, State
+from kdecore._support import Support
+from kdecore._threads import SERIAL, Runner
+from kdecore._types import Floats
+from kdecore.core._counts import Bins, count
+
+T = TypeVar("T")
+Tally = tuple[State | None, int]  # with the rows dropped, which can precede any state
+PIECE_VALUES = 2**23  # of a long array at a time, which bounds every temporary
+FAN_IN = 8  # of the tree that merges Dask's blocks
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__") and hasattr(data, "to_delayed")
+
+
+def is_stream(data: Any) -> bool:
+    return type(data) is not np.ndarray and (isinstance(data, Iterator) or is_dask(data))
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How each chunk passes the gate, and gets onto the engine's scale."""
+
+    counted: bool
+    nan_policy: str
+    runner: Runner
+    support: tuple[Any, ...]  # bounds, period, transform
+
+    @staticmethod
+    def of(weights: Any, counts: Any, nan_policy: str, runner: Runner, *support: Any) -> Reader:
+        require_one_kind(weights, counts)
+        return Reader(counts is not None, nan_policy, runner, support or (None, None, None))
+
+    def __call__(self, chunk: Any, weights: Any) -> Sample:
+        given = (None, weights) if self.counted else (weights, None)
+        sample = read_sample(
+            chunk, *given, self.nan_policy, False, self.runner, self.support[1], streamed=True
+        )
+        if not sample.rows or all(entry is None for entry in self.support):
+            return sample
+        return Support.read(sample.axes, *self.support).summarise(sample, False).sample
+
+
+def _add(tally: Tally, reader: Reader, limits: Limits, chunk: Any, weights: Any) -> Tally:
+    state, dropped = tally
+    for piece, part in _pieces(chunk, weights):
+        sample = reader(piece, part)
+        dropped += 0 if sample.kept is None else len(sample.kept) - sample.rows
+        if sample.rows:
+            state = _state.merge(
+                state, _state.of_chunk(sample, state, limits), limits, reader.runner
+            )
+    return state, dropped
+
+
+def _pieces(chunk: Any, weights: Any) -> Iterator[tuple[Any, Any]]:
+    if not isinstance(chunk, np.ndarray) or chunk.size <= PIECE_VALUES:
+        yield chunk, weights
+        return
+    if weights is not None and len(weights := np.asanyarray(weights)) != len(chunk):
+        raise ValueError(f"There are {len(weights):,} weights for {len(chunk):,} rows. Match them.")
+    size = PIECE_VALUES // (1 if chunk.ndim == 1 else 8)
+    for start in range(0, len(chunk), size):
+        yield (
+            chunk[start : start + size],
+            None if weights is None else weights[start : start + size],
+        )
+
+
+def join(limits: Limits, one: Tally, two: Tally) -> Tally:
+    first, second = (two[0], None) if one[0] is None else (one[0], two[0])
+    if first is not None:
+        first = _state.merge(first, second, limits) if second else _state.merge(None, first, limits)
+    return first, one[1] + two[1]
+
+
+def absorb(tally: Tally, data: Any, weights: Any, reader: Reader, limits: Limits) -> Tally:
+    """The tally with all of the data added."""
+    if is_dask(data):
+        each = partial(_add, (None, 0), replace(reader, runner=SERIAL), limits)
+        return join(limits, tally, _over_blocks(data, weights, each, partial(join, limits)))
+    pairs, total = _pieces(data, weights), None
+    if isinstance(data, Iterator):
+        if not (weights is None or isinstance(weights, Iterator)):
+            raise TypeError(
+                "The data are an iterator. Pass their weights as one too, chunk by chunk."
+            )
+        pairs = (
+            zip(data, itertools.repeat(None))
+            if weights is None
+            else zip(data, weights, strict=True)
+        )
+    elif isinstance(data, np.ndarray) and data.size > PIECE_VALUES:
+        total = len(data)
+    else:
+        return _add(tally, reader, limits, data, weights)
+    with reader.runner.bar(total) as report:
+        for chunk, part in pairs:
+            seen = tally[1] + (tally[0].rows if tally[0] else 0)
+            tally = _add(tally, reader, limits, chunk, part)
+            report(tally[1] + (tally[0].rows if tally[0] else 0) - seen)
+    return tally
+
+
+def recount(data: Any, weights: Any, reader: Reader, bins: list[Bins], squared: bool) -> Floats:
+    """Exact counts, from a second pass over a Dask collection."""
+    each = partial(_count, replace(reader, runner=SERIAL), bins, squared)
+    return _over_blocks(data, weights, each, np.add)
+
+
+def _count(reader: Reader, bins: list[Bins], squared: bool, chunk: Any, weights: Any) -> Floats:
+    sample = reader(chunk, weights)
+    if sample.weights is not None:
+        sample.weights = (sample.weights * sample.weight_unit) ** (1 + squared)
+    return count(sample, bins) if sample.rows else np.zeros([axis.size for axis in bins])
+
+
+def _over_blocks(
+    data: Any, weights: Any, each: Callable[[Any, Any], T], combine: Callable[[T, T], T]
+) -> T:
+    """Apply `each` to every block and its weights, on the user's scheduler; combine as a tree."""
+    import dask
+    import dask.array
+
+    if isinstance(data, dask.array.Array):
+        data = data.rechunk({1: -1}) if data.ndim == 2 else data
+        if weights is not None and not np.isnan(data.shape[0]):
+            weights = dask.array.asarray(weights)
+            if weights.shape[0] == data.shape[0]:
+                weights = weights.rechunk({0: data.chunks[0]})
+    blocks = list(np.ravel(data.to_delayed()) if hasattr(data, "chunks") else data.to_delayed())
+    parts: list[Any] = [None] * len(blocks)
+    if weights is not None:
+        parts = weights.to_delayed() if is_dask(weights) else []
+        parts = list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
+        if len(parts) != len(blocks):
+            raise ValueError("The weights must be a Dask collection, partitioned as the data are.")
+    layer = [dask.delayed(each)(*pair) for pair in zip(blocks, parts, strict=True)]
+    while len(layer) > 1:
+        groups = (layer[start : start + FAN_IN] for start in range(0, len(layer), FAN_IN))
+        layer = [dask.delayed(partial(reduce, combine))(group) for group in groups]
+    return layer[0].compute()

@@ -1,0 +1,191 @@
+"""What a sketch holds, and how it grows. A state never changes: each step makes a new one."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kdecore._columns import Axis, pilot
+from kdecore._sample import Sample
+from kdecore._threads import SERIAL, Runner
+from kdecore._times import TimeAxis
+from kdecore._types import Floats
+from kdecore.core._binning import bin_cells
+from kdecore.core._cells import Cells, power_of_two
+from kdecore.core._tiles import Tiles
+
+FINEST = 2.0**-1000  # a step at which every value has a cell of its own
+FEW_CELLS = 2**14  # up to this many are kept however fine they are, so small data stay exact
+FEW_LOOSE = 2**16  # likewise, rows of two columns
+CELL_BYTES = 40
+TILE_STEPS = 32  # a tile's step over a cell's: its splines are of twice the order
+SHARES = (np.arange(1024) + 0.5) / 1024
+
+
+class Limits(NamedTuple):
+    memory: int = 64 * 10**6
+    step: tuple[float, ...] | None = None  # the widest cells wanted, for all axes or for each
+
+    def wanted(self, some: Floats, axis: int) -> float:
+        """A step that is fine enough for data of which these are a fair sample.
+
+        It is about 1 / 4,000 of the scale of their densest part, whatever gaps lie elsewhere.
+        """
+        if self.step is not None:
+            return power_of_two(self.step[axis % len(self.step)])
+        values = np.unique(some)
+        if len(values) < 2:
+            return FINEST
+        gaps = np.sort(np.diff(values[:: max(len(values) // 64, 1)]))
+        spread = values[3 * len(values) // 4] - values[len(values) // 4]
+        return max(power_of_two(min(gaps[len(gaps) // 10] / 128, spread / 4096)), FINEST)
+
+
+@dataclass(frozen=True)
+class State:
+    """`columns[axis]` has cells of the weights and, if `sampled`, of their squares and of ones."""
+
+    axes: tuple[Axis, ...]
+    sampled: bool
+    rows: int
+    dropped: int
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    blur: tuple[float, ...]  # the most that a value was rounded by, on its way to float64
+    columns: tuple[tuple[Cells, ...], ...]
+    tiles: Tiles | None = None
+
+    @property
+    def nbytes(self) -> int:
+        cells = sum(len(layer) for layers in self.columns for layer in layers)
+        return CELL_BYTES * cells + (self.tiles.nbytes if self.tiles else 0)
+
+    def column(self, j: int) -> State:
+        one = slice(j, j + 1)
+        fields = ("axes", "low", "high", "blur", "columns")
+        return replace(self, tiles=None, **{name: getattr(self, name)[one] for name in fields})
+
+
+def _quantiles(cells: Cells) -> Floats:
+    totals = np.cumsum(cells.moments[:, 0])
+    return cells.edges.take(np.searchsorted(totals, SHARES * totals[-1]), mode="clip")
+
+
+def _most_cells(limits: Limits, d: int, layers: int) -> int:
+    """Two columns leave three quarters of the memory to the tiles."""
+    return limits.memory // (CELL_BYTES * layers * (1 if d == 1 else 8))
+
+
+def _chunk_step(column: Sample, before: float | None, wanted: float, most: int) -> float:
+    """The sketch's own step, unless the chunk is long and would fill too many cells at it."""
+    if column.rows <= FEW_CELLS:
+        return before or FINEST
+    step = before if before and before > FINEST else wanted
+    gaps = np.diff(np.sort(pilot(column.values[0]).astype(float)))
+    with np.errstate(over="ignore"):
+        while step < wanted and np.minimum(gaps / step, column.rows / len(gaps)).sum() > most / 4:
+            step = max(2 * step, wanted / 2**20)
+    return step
+
+
+def of_chunk(sample: Sample, before: State | None, limits: Limits) -> State:
+    """A chunk with rows, at steps that suit the state it will join."""
+    if sample.d > 2:
+        raise ValueError(
+            f"A sketch takes one or two columns, not {sample.d:,}. Pass fewer, or use KDE on data "
+            "in memory."
+        )
+    layers = [sample.weights]
+    if sample.weights is not None and not sample.counted:
+        if sample.weight_unit > 1e100:
+            raise ValueError("A sketch takes weights up to 1e100. Divide them by a constant.")
+        weights = sample.weights if sample.weight_unit == 1 else sample.weights * sample.weight_unit
+        layers = [weights, np.maximum(weights * weights, 1e-300), None]
+    columns, extents = [], []
+    for j in range(sample.d):
+        parts = [
+            Sample(sample.values[j : j + 1], [sample.axes[j]], weights, runner=sample.runner)
+            for weights in layers
+        ]
+        some = pilot(parts[0].values[0], 2048).astype(float)
+        if not np.abs(some).max() < 1e307:
+            sample.require_finite()
+        known = before.columns[j][0].step if before and len(before.axes) == sample.d else None
+        most = _most_cells(limits, sample.d, len(layers))
+        step = _chunk_step(parts[0], known, limits.wanted(some, j), most)
+        columns.append(tuple(bin_cells(part, step) for part in parts))
+        extents.append(np.ravel(parts[0].extent).tolist())
+    low, high = zip(*extents, strict=True)
+    blur = tuple(
+        math.ulp(size) if isinstance(axis, TimeAxis) or (axis.integral and size > 2**53) else 0.0
+        for axis, size in zip(sample.axes, np.abs(extents).max(axis=1).tolist(), strict=True)
+    )
+    tiles = None
+    if sample.d == 2:
+        masses = [np.ones(sample.rows) if w is None else w for w in layers[:2]]
+        tiles = Tiles.of_rows(np.vstack([sample.values, *masses], dtype=float), np.full(2, FINEST))
+    return State(
+        sample.axes, sample.sampled, sample.rows, 0, low, high, blur, tuple(columns), tiles
+    )
+
+
+def _require_alike(one: State, two: State) -> None:
+    def kinds(state: State) -> list[str]:
+        return [axis.holds for axis in state.axes]
+
+    if kinds(one) != kinds(two):
+        raise ValueError(
+            f"The sketch has columns of {kinds(one)}, and the new data of {kinds(two)}. Match them."
+        )
+    names = [[axis.name for axis in state.axes] for state in (one, two)]
+    if len(one.axes) > 1 and None not in names[0] + names[1] and names[0] != names[1]:
+        raise ValueError(f"The sketch has columns {names[0]}, not {names[1]}. Pass them in order.")
+    if one.sampled != two.sampled:
+        raise ValueError("Only some of the data have sampling weights. Pass them for all, or none.")
+
+
+def merge(one: State | None, two: State, limits: Limits, runner: Runner = SERIAL) -> State:
+    """Both together, within the limits."""
+    if one is None:
+        return _tidy(two, limits, runner, True)
+    _require_alike(one, two)
+    merged = State(
+        one.axes,
+        one.sampled,
+        one.rows + two.rows,
+        one.dropped + two.dropped,
+        tuple(map(min, one.low, two.low)),
+        tuple(map(max, one.high, two.high)),
+        tuple(map(max, one.blur, two.blur)),
+        tuple(
+            tuple(map(Cells.merge, zip(ours, theirs, strict=True)))
+            for ours, theirs in zip(one.columns, two.columns, strict=True)
+        ),
+        one.tiles and two.tiles and one.tiles.merge(two.tiles),
+    )
+    # The steps are looked at again each time that the rows double.
+    due = merged.rows.bit_length() > max(one.rows, two.rows).bit_length()
+    settled = max(state.tiles.loose.shape[1] if state.tiles else 0 for state in (one, two))
+    return _tidy(merged, limits, runner, due, settled if settled < two.rows else settled * 1.25)
+
+
+def _tidy(state: State, limits: Limits, runner: Runner, due: bool, settled: float = 0) -> State:
+    """Coarsen to the step that is wanted, and further if memory requires."""
+    most, columns = _most_cells(limits, len(state.axes), len(state.columns[0])), []
+    for j, layers in enumerate(state.columns):
+        cells = layers[-1]
+        if len(cells) > min(FEW_CELLS, most) and (due or len(cells) > most or cells.step == FINEST):
+            cells = cells.coarsen(limits.wanted(_quantiles(layers[0]), j))
+        while len(cells) > most:
+            cells = cells.coarsen(max(2 * cells.step, power_of_two(np.diff(cells.edges).min())))
+        columns.append((*(layer.coarsen(cells.step) for layer in layers[:-1]), cells))
+    tiles, room = state.tiles, 0.75 * limits.memory
+    if tiles and (tiles.loose.shape[1] >= max(FEW_LOOSE, settled) or tiles.nbytes > room):
+        steps = [limits.wanted(_quantiles(layers[0]), j) for j, layers in enumerate(columns)]
+        tiles = tiles.coarsen(np.array(steps) * (1 if limits.step else TILE_STEPS)).settle(runner)
+        while tiles.nbytes > room:
+            tiles = tiles.coarsen(2 * tiles.step).settle(runner)
+    return replace(state, columns=tuple(columns), tiles=tiles)

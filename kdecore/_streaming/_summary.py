@@ -1,0 +1,302 @@
+"""A sketch as the engine sees it: a summary that knows what it cannot vouch for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from kdecore._engine._accuracy import LOOSEST, accuracy, tail_step
+from kdecore._engine._statistics import SINGLE_VALUE
+from kdecore._engine._summary import Summary
+from kdecore._engine._walls import Walls
+from kdecore._sample import Sample
+from kdecore._shapes import NORMAL, Compact, Shape
+from kdecore._streaming._state import FINEST, SHARES, State
+from kdecore._threads import Runner
+from kdecore._types import Array, Floats, lazy
+from kdecore.core._cells import Cells, power_of_two
+from kdecore.core._counts import Bins, count
+from kdecore.core._points import Points
+from kdecore.core._sweep import sweep
+from kdecore.core._tiles import Tiles
+
+# The most that two points miss of a cell's sum, for a unit jump in the value and in each of the
+# first derivatives, in powers of the step.
+BREAK_ERRORS = (1, 1 / 12, 1 / 50, 1 / 50)
+PLANE_STEPS = 8  # to a bandwidth, where the tiles allow: logs then hold to as many bandwidths out
+IN_MEMORY = "or use the data in memory"
+Recount = Callable[[list[Bins], bool], Floats]  # reads the rows again, with weights squared or not
+
+
+def summarise(
+    state: State, runner: Runner, walls: Sequence[Walls] = (), recount: Recount | None = None
+) -> Sketched:
+    return (Line if len(state.axes) == 1 else Plane)(state, runner, walls, recount)
+
+
+class Sketched(Summary):
+    """Weighted points in place of the rows. Layer 1 has the sampling weights squared."""
+
+    sketched = True
+
+    def __init__(
+        self,
+        state: State,
+        runner: Runner,
+        walls: Sequence[Walls],
+        recount: Recount | None,
+        layer: int = 0,
+        step: Floats | None = None,
+    ) -> None:
+        self.state, self.recount, self.layer, self.step = state, recount, layer, step
+        points, totals = self._points(), [float(cells.masses.sum()) for cells in state.columns[0]]
+        sample = Sample(points.x, state.axes, points.weights, not state.sampled, runner)
+        sample.total = totals[layer]
+        size = totals[0] / totals[1] * totals[0] if state.sampled else totals[0]
+        sample.__dict__.update(extent=(list(state.low), list(state.high)), effective_size=size)
+        super().__init__(sample, True, walls)
+        self.binned = self.d == 1
+        self.__dict__["rows"] = points
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.state, self.runner, self.walls, None, self.layer, self.step)
+
+    def _points(self) -> Points:
+        raise NotImplementedError
+
+    @property
+    def observations(self) -> int:
+        return self.state.rows if self.state.sampled else round(self.total)
+
+    @property
+    def dropped(self) -> int:
+        return self.state.dropped
+
+    @lazy
+    def squared(self) -> Summary:
+        if not self.state.sampled:
+            return self
+        return type(self)(self.state, self.runner, self.walls, self.recount, 1, self.step)
+
+    def own_rows(self, what: str) -> Points:
+        raise ValueError(
+            f"{what} needs the rows, which a sketch does not keep. Use data in memory."
+        )
+
+    def count(self, bins: list[Bins]) -> Floats:
+        return (
+            self.recount(bins, self.layer == 1)
+            if self.recount
+            else count(self._countable(bins), bins)
+        )
+
+    def _countable(self, bins: list[Bins]) -> Sample:
+        raise NotImplementedError
+
+    def _require_fine(
+        self, steps: Sequence[float], needed: Sequence[float], h: Sequence[float], tol: float
+    ) -> None:
+        for step, most, width, blur in zip(steps, needed, h, self.state.blur, strict=True):
+            if step > most:
+                raise ValueError(
+                    f"The sketch's step of {step:.3g} resolves no bandwidth under "
+                    f"{width * step / most:.3g}, and this one is {width:.3g}. Use a wider one or a "
+                    f"looser tol, or sketch the data with step={most:.3g} and enough memory."
+                )
+            if blur > tol * width:
+                raise ValueError(
+                    f"A sketch rounds these times or integers by {blur:.2g}, too much for a "
+                    f"bandwidth of {width:.3g}. Subtract an origin first, {IN_MEMORY}."
+                )
+
+    def _far_limit(self, h: Floats, tol: float) -> tuple[float, Points | None]:
+        """Bandwidths out to which inexact points keep logs accurate, and those points, unsigned."""
+        raise NotImplementedError
+
+    def vouch(self, mean: Any, queries: Floats, logs: Floats | None = None) -> None:
+        limit, inexact = self._far_limit(mean.product.h, mean.tol)
+        if inexact is None or mean.product.compact or (logs is None and limit > 39):
+            return
+        logs = (mean.log_at(queries) if logs is None else logs) - mean.log_scale
+        far = ~(logs > math.log(self.total) - limit**2 / 2) & np.isfinite(queries).all(axis=0)
+        if (
+            far.any()
+            and not (
+                mean.logs_over(inexact, queries[:, far]) <= logs[far] + math.log(10 * mean.tol)
+            ).all()
+        ):
+            raise ValueError(
+                f"This sketch keeps relative accuracy only within {limit:.0f} bandwidths of its "
+                f"dense parts. Use pdf or cdf out there, a sketch with a finer step, {IN_MEMORY}."
+            )
+
+
+class Line(Sketched):
+    """One column."""
+
+    @lazy
+    def survey(self) -> Cells:
+        return self.state.columns[0][self.layer]
+
+    def _points(self) -> Points:
+        return self.survey.points()
+
+    @lazy
+    def _mixed(self) -> Array:
+        """Which cells hold more than one value."""
+        return self.survey.variances >= SINGLE_VALUE
+
+    @property
+    def _blur(self) -> float:
+        """The step, or 0 if the cells lose nothing."""
+        return self.survey.step if self._mixed.any() else 0.0
+
+    @property
+    def grain(self) -> float:  # type: ignore[override]
+        return 0.0 if self.recount else self._blur
+
+    @lazy
+    def tallies(self) -> Cells:
+        return self.state.columns[0][-1]
+
+    @lazy
+    def repeats(self) -> Floats:
+        cells = self.tallies
+        return cells.means[(cells.masses > 1) & (cells.variances < SINGLE_VALUE)]
+
+    @property
+    def pilot(self) -> Floats:
+        totals = np.cumsum(self.survey.masses)
+        return self.survey.means.take(np.searchsorted(totals, SHARES * totals[-1]), mode="clip")[
+            None
+        ]
+
+    def cells(self, step: float) -> Cells:
+        return super().cells(max(step, self.survey.step))
+
+    def points_between(self, knots: Floats, width: float, step: float, slack: float) -> Points:
+        return self.rows
+
+    def without(self, values: Floats) -> Summary:
+        def rest(cells: Cells) -> Cells:
+            keep = np.ones(len(cells), bool)
+            keep[np.searchsorted(cells.edges, values + 1e-6 * cells.step, "right") - 1] = False
+            return Cells(cells.step, cells.edges[keep], cells.moments[keep])
+
+        layers = tuple(map(rest, self.state.columns[0]))
+        ends = tuple(layers[0].means[[0, -1]].tolist())
+        changes = {"columns": (layers,), "low": ends[:1], "high": ends[1:]}
+        state = State(**{**vars(self.state), **changes, "rows": round(layers[-1].masses.sum())})
+        return Line(state, self.runner, self.walls, None)
+
+    def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
+        self._require_fine([self._blur], [accuracy((shape,), tol, False).cell * h[0]], h, tol)
+        if isinstance(shape, Compact) and self._blur:
+            pieces = [shape.derivative(k) for k in range(min(4, shape.polynomials.size))]
+            jumps = [np.dot(piece.jumps(), [1, 2]) for piece in pieces]  # type: ignore[attr-defined]
+            ratio = self._blur / h[0]
+            error = sum(jump * BREAK_ERRORS[k] * ratio**k for k, jump in enumerate(jumps))
+            peak = np.abs(sweep(self.rows, shape, h[0], self.pilot[0], self.runner)).max()
+            if (error := error * self.survey.masses[self._mixed].max() / peak) > tol:
+                raise ValueError(
+                    f"This kernel's {'jump' if jumps[0] else 'kink'} falls inside the sketch's "
+                    f"cells, which could cost {error:.1g} of the peak. Use a smooth kernel such as "
+                    f'"gaussian", a looser tol, {IN_MEMORY}.'
+                )
+        return self
+
+    def _far_limit(self, h: Floats, tol: float) -> tuple[float, Points | None]:
+        if not self._blur:
+            return math.inf, None
+        cells = Cells(self._blur, self.survey.edges[self._mixed], self.survey.moments[self._mixed])
+        return tail_step(1, tol) * h.item(0) / self._blur, cells.points()
+
+    def _countable(self, bins: list[Bins]) -> Sample:
+        cells, edges, (low,), (high,) = self.survey, bins[0].edges, self.state.low, self.state.high
+        inner = edges[(edges > low) & (edges < high)]
+        holder = np.searchsorted(cells.edges, inner, "right") - 1
+        offsets = inner - cells.edges[holder]
+        unsure = self._mixed[holder] | (np.abs(inner - cells.means[holder]) < 1e-4 * cells.step)
+        if (unsure & (offsets > 0) & (offsets < cells.step)).any():
+            raise ValueError(
+                "Some edges fall inside the sketch's cells. Use a rule, a number of bins without a "
+                f"range, edges that are multiples of {cells.step!r}, {IN_MEMORY}."
+            )
+        x = cells.edges + cells.offsets.clip(0, 1 - 1e-6) * cells.step * (cells.step > FINEST)
+        return Sample(x.clip(low, high)[None], self.state.axes, cells.masses)
+
+
+class Plane(Sketched):
+    """Two columns, on tiles no finer than `step`."""
+
+    @lazy
+    def _tiles(self) -> Tiles:
+        assert self.state.tiles is not None
+        step = self.state.tiles.step * 16 if self.step is None else self.step
+        return self.state.tiles.coarsen(step)
+
+    def _points(self) -> Points:
+        return Points.join([self._tiles.loose_points(self.layer), self._nodes])
+
+    @lazy
+    def _nodes(self) -> Points:
+        return self._tiles.node_points(self.layer, sharp=True)
+
+    @lazy
+    def positive_rows(self) -> Points:  # type: ignore[override]
+        """The finest nodes with their blur, which is far below a bandwidth's."""
+        tiles = self.state.tiles
+        assert tiles is not None
+        return Points.join([tiles.loose_points(self.layer), tiles.node_points(self.layer, False)])
+
+    @property
+    def pilot(self) -> Floats:
+        return np.vstack([self.columns([j]).pilot for j in (0, 1)])
+
+    def columns(self, axes: Sequence[int]) -> Summary:
+        if list(axes) == [1, 0]:
+            raise ValueError("A sketch's columns keep their order. Pass them in it.")
+        if len(axes) == 2:
+            return self
+        return Line(self.state.column(axes[0]), self.runner, [self.walls_of(axes[0])], self.recount)
+
+    @lazy
+    def _levels(self) -> dict[tuple[float, ...], Plane]:
+        return {}
+
+    def at_scale(self, h: Sequence[float]) -> Plane:
+        step = tuple(power_of_two(width / PLANE_STEPS) for width in h)
+        if step not in self._levels:
+            level = Plane(self.state, self.runner, self.walls, None, self.layer, np.array(step))
+            self._levels[step] = level
+        return self._levels[step]
+
+    def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
+        tiles = self.state.tiles
+        assert tiles is not None
+        if tiles.keys.size and shape.pieces:
+            raise ValueError(
+                f'A sketch of two columns takes only Gaussians. Use "gaussian", {IN_MEMORY}.'
+            )
+        widest = accuracy((NORMAL if shape.pieces else shape,) * 2, min(tol, LOOSEST), False).step
+        steps = (tiles.step * bool(tiles.keys.size)).tolist()
+        self._require_fine(steps, [widest * width for width in h], h, tol)
+        return self.at_scale([width * min(1, PLANE_STEPS * widest) for width in h])
+
+    def _far_limit(self, h: Floats, tol: float) -> tuple[float, Points | None]:
+        if not self._nodes.n:
+            return math.inf, None
+        return float((h / self._tiles.step).min()), Points(
+            self._nodes.x, np.abs(self._nodes.masses)
+        )
+
+    def _countable(self, bins: list[Bins]) -> Sample:
+        if self._nodes.n:
+            raise ValueError(
+                "A sketch of two columns shares each row among nodes, so it has no exact counts. "
+                f"Use KDE, a Dask collection, {IN_MEMORY}."
+            )
+        return Sample(self.rows.x, self.state.axes, self.rows.weights)

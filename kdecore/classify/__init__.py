@@ -1,0 +1,11 @@
+"""Classification by Bayes' rule on kernel density estimates, as scikit-learn estimators."""
+
+try:
+    import sklearn  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError("Install scikit-learn, or kdecore's `classify` extra.") from error
+
+from kdecore.classify._joint import KDEClassifier
+from kdecore.classify._naive import KernelNaiveBayes
+
+__all__ = ["KDEClassifier", "KernelNaiveBayes"]

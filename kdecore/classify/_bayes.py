@@ -1,0 +1,148 @@
+"""Bayes' rule: labels, priors and posteriors, whatever gives the classes' densities."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from kdecore import _checks
+from kdecore._columns import as_array, factorize
+from kdecore._kernels import Kernel, as_kernel
+from kdecore._sample import read_weights
+from kdecore._threads import Runner
+from kdecore._types import Array, Floats
+from kdecore.classify._densities import Classes, Settings
+
+
+class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """What the two classifiers share."""
+
+    classes_: Array
+    class_prior_: Floats
+
+    def __init__(
+        self,
+        bandwidth: Any = "auto",
+        *,
+        adjust: float = 1.0,
+        kernel: str | Kernel = "gaussian",
+        priors: Any = None,
+        smoothing: float = 1.0,
+        workers: int | None = None,
+    ) -> None:
+        self.bandwidth, self.adjust, self.kernel = bandwidth, adjust, kernel
+        self.priors, self.smoothing, self.workers = priors, smoothing, workers
+
+    @abstractmethod
+    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
+        """Check X, and return its columns and its number of rows."""
+
+    @abstractmethod
+    def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None: ...
+
+    @abstractmethod
+    def _log_likelihoods(self, X: Any) -> Floats:
+        """A row for each class, up to a constant in each column."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Estimate each class's density. `sample_weight` counts how often each row occurs."""
+        before = self.__dict__.copy()
+        try:
+            settings = self._settings()
+            columns, rows = self._read(X, reset=True)
+            self.classes_, classes = _read_classes(y, sample_weight, rows, type(self).__name__)
+            self.class_prior_ = _read_priors(self.priors, classes.sizes)
+            self._fit_densities(columns, classes, settings)
+        except BaseException:
+            self.__dict__ = before  # a failed fit changes nothing
+            raise
+        return self
+
+    def _settings(self) -> Settings:
+        kernel, smoothing = as_kernel(self.kernel), _checks.number("smoothing", self.smoothing)
+        if kernel.order > 2:
+            raise ValueError(
+                f"A kernel of order {kernel.order} takes negative values, which cannot be "
+                "likelihoods. Use a kernel of order 2."
+            )
+        if smoothing < 0:
+            raise ValueError(f"smoothing is {smoothing}. Pass 0 or more.")
+        adjust = _checks.number("adjust", self.adjust, 0)
+        return Settings(self.bandwidth, adjust, kernel, smoothing, Runner(self.workers))
+
+    def _scores(self, X: Any) -> Floats:
+        """Log posteriors less the highest of each column; the priors' where all are 0."""
+        check_is_fitted(self)
+        with np.errstate(divide="ignore"):
+            priors = np.log(self.class_prior_)[:, None]
+        scores = self._log_likelihoods(X)
+        scores += priors
+        highest = scores.max(axis=0)
+        if len(void := np.flatnonzero(highest == -np.inf)):
+            scores[:, void], highest[void] = priors, priors.max()
+        scores -= highest
+        return scores
+
+    def predict(self, X: Any) -> Array:
+        """Give the most probable class of each row."""
+        best = self._scores(X).argmax(axis=0)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give the probability of each of `classes_`, for each row."""
+        scores = self._scores(X)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=0)
+        return scores.T
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Give the logarithms of `predict_proba`, which stay finite where it rounds to 0."""
+        scores = self._scores(X)
+        scores -= np.log(np.exp(scores).sum(axis=0))
+        return scores.T
+
+
+def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Array, Classes]:
+    if y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    y = column_or_1d(np.asarray(y), warn=True)
+    if len(y) != rows:
+        raise ValueError(f"y has {len(y):,} labels for {rows:,} rows. Pass one for each row.")
+    codes, found = factorize(y, "y")
+    labels = np.fromiter(found, y.dtype)
+    if (missing := np.count_nonzero(codes < 0)) or (y.dtype.kind == "f" and np.isinf(labels).any()):
+        raise ValueError(f"y has NaN, missing or infinite labels ({missing:,} missing). Drop them.")
+    if y.dtype.kind in "fc":
+        check_classification_targets(y)
+    weights = None
+    if sample_weight is not None:
+        weights, _, _ = read_weights(sample_weight, "sample_weight", rows, False)
+        if not weights.any():
+            raise ValueError("Every sample_weight is zero. Pass at least one positive weight.")
+        # Counts add up to the effective n or more. Shares, as from boosting, are raised to it.
+        weights = weights * max(1, weights.sum() / np.square(weights).sum())
+        codes = np.where(weights > 0, codes, -1)
+    order = np.arange(len(labels))
+    with suppress(TypeError):  # labels that cannot be compared keep the order they came in
+        order = np.argsort(labels)
+    members = {k: index for k in order if len(index := np.flatnonzero(codes == k))}
+    counts = [None if weights is None else weights[index] for index in members.values()]
+    return labels[list(members)], Classes(list(members.values()), counts)
+
+
+def _read_priors(priors: Any, sizes: Floats) -> Floats:
+    if priors is None:
+        return sizes / sizes.sum()
+    shares = as_array(priors, "priors").astype(float)
+    if shares.shape != sizes.shape or not (shares >= 0).all() or not np.isclose(shares.sum(), 1):
+        raise ValueError(
+            f"priors is {priors!r}. Pass {len(sizes)} shares that add up to 1, in the order of the "
+            "sorted labels."
+        )
+    return shares

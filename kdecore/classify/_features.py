@@ -1,0 +1,86 @@
+"""One feature of a naive Bayes model: continuous, or categorical."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from kdecore._columns import factorize, is_missing, to_numpy
+from kdecore._sample import read_column
+from kdecore._types import Array, Floats
+from kdecore.classify._densities import Classes, Densities, Settings, mixing
+
+_LABEL_TYPES = (str, bytes, bool, np.bool_)
+
+
+class Continuous:
+    def __init__(self, values: Any, name: Hashable, classes: Classes, settings: Settings) -> None:
+        column, self.axis = read_column(values, name)
+        self.name, self.densities = name, Densities([column], [self.axis], classes, settings)
+        self.bandwidths = self.densities.bandwidths[:, 0]
+
+    def encode(self, values: Any) -> Array:
+        return self.axis.encode(values, self.axis.label)
+
+    def logs(self, encoded: Array) -> Floats:
+        x = np.ascontiguousarray(encoded, dtype=float)
+        if np.isinf(x).any():
+            raise ValueError(
+                f"{self.axis.label} has infinite values. Replace them, or make them NaN."
+            )
+        return self.densities.logs(x[None])
+
+
+class Categorical:
+    def __init__(self, values: Any, name: Hashable, classes: Classes, settings: Settings) -> None:
+        codes, levels = factorize(values, repr(name))
+        self.name, self.bandwidths = name, np.full(len(classes.members), np.nan)
+        counts = np.array(
+            [
+                np.bincount(codes[rows] + 1, weights, len(levels) + 1)[1:]
+                for rows, weights in zip(*classes, strict=True)
+            ],
+            dtype=float,
+        )
+        seen = np.flatnonzero(counts.any(axis=0))
+        self.levels = {levels[old]: new for new, old in enumerate(seen)}
+        counts, sizes = counts[:, seen], counts.sum(axis=1)
+        own, other = mixing(sizes, settings.smoothing)
+        shares = counts * (own / np.where(sizes > 0, sizes, 1))[:, None]
+        shares += np.outer(other, counts.sum(axis=0) / sizes.sum())
+        with np.errstate(divide="ignore"):
+            self.table = np.pad(np.log(shares), ((0, 0), (0, 1)))  # the last is for the unknown
+
+    def encode(self, values: Any) -> Array:
+        codes, levels = factorize(values, repr(self.name))
+        if levels and self.levels and not _are_text(levels) & _are_text(self.levels):
+            raise TypeError(
+                f"{self.name!r} held values such as {next(iter(self.levels))!r} in fit, and now "
+                f"holds {levels[0]!r}. Pass the same kind."
+            )
+        return np.array([*(self.levels.get(level, -1) for level in levels), -1])[codes]
+
+    def logs(self, encoded: Array) -> Floats:
+        return self.table.take(encoded, axis=1)
+
+
+def _are_text(levels: Any) -> set[bool]:
+    return {isinstance(level, str) for level in levels}
+
+
+def _is_categorical(values: Any) -> bool:
+    kind = getattr(values, "dtype", None) or getattr(values, "type", None)
+    if str(kind).startswith(("category", "dictionary")):
+        return True
+    array = to_numpy(values, "X")
+    if array.dtype.kind != "O":
+        return array.dtype.kind in "bSUT"
+    return any(isinstance(value, _LABEL_TYPES) for value in array if not is_missing(value))
+
+
+def fit_feature(
+    values: Any, name: Hashable, classes: Classes, settings: Settings
+) -> Continuous | Categorical:
+    return (Categorical if _is_categorical(values) else Continuous)(values, name, classes, settings)

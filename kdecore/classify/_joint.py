@@ -1,0 +1,66 @@
+"""A joint density for each class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from kdecore._columns import Axis
+from kdecore._types import Floats
+from kdecore.classify._bayes import BayesClassifier
+from kdecore.classify._densities import Classes, Densities, Settings
+
+
+class KDEClassifier(BayesClassifier):
+    """Bayes' rule with a joint kernel density estimate for each class.
+
+    Features must be numbers, with none missing. With more than a few, `KernelNaiveBayes` usually
+    does better.
+
+    Parameters
+    ----------
+    bandwidth
+        A rule, applied within each class; or a number, for all features or for each.
+    adjust
+        A factor on the bandwidths.
+    kernel
+        A `Kernel` of order 2, or its name.
+    priors
+        The classes' shares, in the order of `classes_`. None takes them from the data.
+    smoothing
+        How many observations from the pooled density are added to each class, so that a region
+        with no data cannot rule a class out. 0 is the textbook rule.
+    workers
+        The most threads to use.
+
+    Attributes
+    ----------
+    classes_, class_prior_
+        The labels, and their prior probabilities.
+    bandwidths_
+        A row for each class, with a column for each feature.
+
+    Examples
+    --------
+    >>> model = KDEClassifier(0.5).fit([[0], [1], [4], [5]], ["a", "a", "b", "b"])
+    >>> model.predict([[0.5], [3.5]]).tolist()
+    ['a', 'b']
+    """
+
+    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
+        X = validate_data(self, X, reset=reset)
+        return list(X.T), len(X)
+
+    def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
+        names = getattr(self, "feature_names_in_", [None] * len(columns))
+        self._axes = list(map(Axis.of, columns, names))
+        self._densities = Densities(self._encode(columns), self._axes, classes, settings)
+        self.bandwidths_ = self._densities.bandwidths
+
+    def _encode(self, columns: list[Any]) -> list[Any]:
+        return [axis.encode(column, "X") for axis, column in zip(self._axes, columns, strict=True)]
+
+    def _log_likelihoods(self, X: Any) -> Floats:
+        return self._densities.logs(np.array(self._encode(self._read(X, False)[0]), dtype=float))

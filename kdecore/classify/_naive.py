@@ -1,0 +1,138 @@
+"""One density for each class and feature."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from kdecore import _checks
+from kdecore._columns import Axis, find_axis, named_columns
+from kdecore._threads import SERIAL, Runner
+from kdecore._types import Floats
+from kdecore.classify._bayes import BayesClassifier
+from kdecore.classify._densities import Classes, Settings
+from kdecore.classify._features import fit_feature
+
+VALUE_COST = 5  # nanoseconds for one value of one feature
+THREADED_ROWS = 50_000  # with fewer, the time goes to Python, which threads do not speed up
+BLOCK_VALUES = 2**19  # rows times classes at a time, which bounds the memory
+
+
+class KernelNaiveBayes(BayesClassifier):
+    """Naive Bayes with a kernel density estimate for each class and feature.
+
+    It takes data frames as they are. Categorical, string and boolean columns get smoothed
+    frequencies; numbers and times are continuous. Missing values and unseen levels are skipped.
+    The parameters and attributes are those of `KDEClassifier`, and these:
+
+    Attributes
+    ----------
+    intercept_
+        The prior log-odds against the first class: see `log_odds_terms`.
+
+    Examples
+    --------
+    >>> X = [[1.0, "red"], [2, "red"], [1.5, None], [6, "red"], [7, "blue"], [8, "blue"]]
+    >>> model = KernelNaiveBayes().fit(X, [0, 0, 0, 1, 1, 1])
+    >>> model.predict([[1.2, "green"], [None, "blue"]])
+    array([0, 1])
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
+        named = named_columns(X) if hasattr(X, "columns") else None
+        if named is None:
+            if isinstance(X, list):  # NumPy would turn the numbers beside a string into strings
+                X = np.array(X, object) if np.asarray(X).dtype.kind in "SU" else X
+            X = X.astype(float).filled(np.nan) if np.ma.is_masked(X) else X
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return list(X.T), len(X)
+        columns = [column for _, column in named]
+        rows = {len(column) for column in columns}
+        if len(rows) != 1 or 0 in rows:
+            raise ValueError("X must have at least one row and one column, all of one length.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return columns, rows.pop()
+
+    def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
+        names = list(getattr(self, "feature_names_in_", range(len(columns))))
+        bandwidths = _checks.per_axis("bandwidth", settings.bandwidth, len(columns))
+        self._runner = _over_features(settings.runner, len(columns[0]), len(columns))
+        if self._runner is settings.runner:
+            settings = settings._replace(runner=SERIAL)
+
+        def work(part: slice) -> list[Any]:
+            return [
+                fit_feature(
+                    columns[j], names[j], classes, settings._replace(bandwidth=bandwidths[j])
+                )
+                for j in range(part.start, part.stop)
+            ]
+
+        parts = self._runner.map(work, len(columns), VALUE_COST * len(columns[0]), most=1)
+        self._features = [feature for part in parts for feature in part]
+        self.bandwidths_ = np.array([feature.bandwidths for feature in self._features]).T
+        with np.errstate(divide="ignore"):
+            self.intercept_ = _against_first(np.log(self.class_prior_))[()]
+
+    def _log_likelihoods(self, X: Any) -> Floats:
+        columns, rows = self._read(X, False)
+        size = max(BLOCK_VALUES // len(self.classes_), 2**15)
+
+        def work(total: Floats, part: slice) -> None:
+            for feature, column in zip(self._features[part], columns[part], strict=True):
+                encoded = feature.encode(column)
+                for start in range(0, rows, size):
+                    total[:, start : start + size] += feature.logs(encoded[start : start + size])
+
+        shape = len(self.classes_), rows
+        runner = _over_features(self._runner, rows, len(columns))
+        first, *rest = runner.fold(
+            lambda: np.zeros(shape), work, len(columns), VALUE_COST * rows, most=1
+        )
+        return sum(rest, first)
+
+    def log_odds_terms(self, X: Any) -> Floats:
+        """Give each feature's term of the log-odds against the first class.
+
+        With two classes the shape is (rows, features), and with more (rows, features, classes).
+        Summed over features and added to `intercept_`, the terms give the model's log-odds.
+        """
+        check_is_fitted(self)
+        pairs = zip(self._features, self._read(X, False)[0], strict=True)
+        logs = np.stack([feature.logs(feature.encode(column)) for feature, column in pairs], axis=2)
+        logs[:, (logs.sum(axis=2) == -np.inf).all(axis=0)] = 0  # the priors decide such a row
+        terms = _against_first(logs)
+        return terms if terms.ndim == 2 else np.moveaxis(terms, 0, -1)
+
+    def plot_terms(self, features: Any = None, axes: Any = None) -> Any:
+        """Draw the terms of `log_odds_terms`, and return an array of Axes, one for each feature.
+
+        `features` is a list of names or positions; None draws them all.
+        """
+        from kdecore.classify import _plot
+
+        check_is_fitted(self)
+        named = [Axis(feature.name) for feature in self._features]
+        keys = range(len(named)) if features is None else np.atleast_1d(np.array(features, object))
+        return _plot.terms(
+            [self._features[find_axis(named, key)] for key in keys], self.classes_, axes
+        )
+
+
+def _over_features(runner: Runner, rows: int, features: int) -> Runner:
+    return runner if rows >= THREADED_ROWS and features > 1 else SERIAL
+
+
+def _against_first(logs: Floats) -> Floats:
+    """Differences from the first class; with two classes, only the second's."""
+    with np.errstate(invalid="ignore"):
+        odds = np.where(logs == logs[0], 0, logs - logs[0])
+    return odds[1] if len(odds) == 2 else odds

@@ -1,0 +1,52 @@
+"""The curves of a naive Bayes model's additive form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+
+from kdecore._engine._statistics import Statistics
+from kdecore._plot._views import TEXT, View, add_legend
+from kdecore._types import Array
+from kdecore.classify._features import Categorical, Continuous
+
+SHOWN = np.array([0.01, 0.99])  # of each class's data; beyond them a curve is mostly noise
+MOST_LEVELS = 30
+
+
+def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -> Array:
+    if axes is None:
+        across = min(len(features), 4)
+        down = -(-len(features) // across)
+        figure = pyplot.figure(figsize=(3 * across, 2.5 * down), layout="constrained")
+        axes = [figure.add_subplot(down, across, j + 1) for j in range(len(features))]
+    axes = np.ravel(axes)
+    if len(axes) != len(features):
+        raise ValueError(f"There are {len(axes)} Axes for {len(features)} features. Pass one each.")
+    for feature, ax in zip(features, axes, strict=True):
+        if isinstance(feature, Categorical):
+            x = places = np.arange(min(len(feature.levels), MOST_LEVELS))
+            names = [str(level) for level in feature.levels][:MOST_LEVELS]
+            ax.set_xticks(x, names, rotation=30, ha="right", **TEXT)
+            ax.set_xlabel(str(feature.name), **TEXT)
+        else:
+            fits = feature.densities.fits.values()
+            ends = [Statistics(fit.summary).rough_quantiles(SHOWN) for fit in fits] or [0]
+            x = np.linspace(np.min(ends), np.max(ends), 400)  # type: ignore[assignment]
+            view = View(feature.axis, x[-1] - x[0])
+            places = view.place(x)
+            view.dress(ax, "x")
+        logs = feature.logs(x)
+        for label, row in zip(classes[1:], logs[1:], strict=True):
+            with np.errstate(invalid="ignore"):
+                (line,) = ax.plot(
+                    places, row - logs[0], "o" if isinstance(feature, Categorical) else "-"
+                )
+            if len(classes) > 2 and ax is axes[0]:
+                add_legend(ax, line, label)
+        ax.axhline(0, color="0.7", lw=0.8)
+    odds = f"{classes[1]} against" if len(classes) == 2 else "against"
+    axes[0].set_ylabel(f"log-odds, {odds} {classes[0]}", **TEXT)
+    return axes

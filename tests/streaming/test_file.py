@@ -1,0 +1,87 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import kdecore as kc
+import oracle
+
+TIMES = pd.Series(pd.date_range("2024-01-01", periods=99, freq="h", tz="Asia/Tokyo"), name="when")
+
+
+@pytest.mark.parametrize("data", [oracle.normal(50_000), oracle.normal(400_000, 2), TIMES])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_saved_sketch_is_the_same_sketch(data, weighted, tmp_path):
+    weights = 1.0 + np.arange(len(data)) % 3 if weighted else None
+    sketch = kc.Sketch(memory=3e7).update(data, weights)
+    sketch.save(tmp_path / "sketch")
+    loaded = kc.Sketch.load(tmp_path / "sketch")
+    for each in (sketch, loaded):
+        each.update(data[:5], None if weights is None else weights[:5])
+    assert repr(kc.KDE(loaded)) == repr(kc.KDE(sketch))
+    assert_array_equal(kc.KDE(loaded).pdf(data[:9]), kc.KDE(sketch).pdf(data[:9]))
+    assert_array_equal(kc.KDE(loaded).sample(3, rng=0), kc.KDE(sketch).sample(3, rng=0))
+
+
+def test_an_empty_sketch_can_be_saved(tmp_path):
+    kc.Sketch().save(tmp_path / "empty.npz")
+    assert kc.Sketch.load(tmp_path / "empty.npz").update([1.0]).n == 1
+
+
+def test_version_1_files_open():
+    """Both hold Old Faithful with weights 1, 2, 3, ...; the second 256 times over, on tiles."""
+    data, weights = oracle.FAITHFUL, 1 + np.arange(272)
+    kde = kc.KDE(kc.Sketch.load(oracle.DATA / "sketch-v1-line.npz"), 4)
+    assert_allclose(
+        kde.pdf(data[:, 1]), oracle.pdf(data[:, 1], data[:, 1], 4, weights=weights), 1e-6
+    )
+    kde, h = (
+        kc.KDE(kc.Sketch.load(oracle.DATA / "sketch-v1-plane.npz"), [0.3, 4]),
+        np.array([0.3, 4]),
+    )
+    exact = oracle.pdf(data, data, h, weights=weights)
+    assert_allclose(
+        kde.pdf({"waiting": data[:, 1], "eruptions": data[:, 0]}), exact, 0, 1e-6 * exact.max()
+    )
+    assert kde.n == 256 * 272
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "sketch.npz"
+    kc.Sketch().update([1.0]).save(path)
+
+    def fill_the_disk(file, **arrays):
+        file.write(b"half")
+        raise OSError("No space left")
+
+    monkeypatch.setattr(np, "savez", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        kc.Sketch().update([1.0, 2.0]).save(path)
+    assert kc.Sketch.load(path).n == 1 and list(tmp_path.iterdir()) == [path]
+
+
+def test_other_files_are_refused(tmp_path):
+    path = tmp_path / "sketch.npz"
+    kc.Sketch().update(oracle.normal(99)).save(path)
+    whole = path.read_bytes()
+    with np.load(path) as file:
+        arrays = dict(file)
+    header = json.loads(str(arrays.pop("header")))
+    for spoil in (
+        lambda: path.write_bytes(b""),
+        lambda: path.write_bytes(whole[:-30]),
+        lambda: path.write_bytes(whole[:2500] + b"flipped" + whole[2507:]),
+        lambda: path.write_text("a,b\n1,2\n"),
+        lambda: path.write_bytes((oracle.DATA / "faithful.csv").read_bytes()),
+        lambda: np.savez(path, x=[1]),
+        lambda: np.savez(path, header=np.array([{}])),
+        lambda: np.savez(path, header=json.dumps(header), cells_0_0=arrays["cells_0_0"][::-1]),
+    ):
+        spoil()
+        with pytest.raises(ValueError, match="not a whole sketch file"):
+            kc.Sketch.load(path)
+    np.savez(path, header=json.dumps({**header, "version": 2}))
+    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+        kc.Sketch.load(path)

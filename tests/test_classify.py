@@ -1,0 +1,167 @@
+import enum
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose
+from scipy.special import log_softmax, softmax
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import kdecore as kc
+import oracle
+from kdecore.classify import KDEClassifier, KernelNaiveBayes
+
+MODELS = [KDEClassifier, KernelNaiveBayes]
+
+
+def labelled(n, classes=3):
+    y = np.arange(n) % (classes + 1) % classes
+    return oracle.normal(n, 2) * (1 + y[:, None] / 2) + y[:, None] * [2, -1], y
+
+
+@parametrize_with_checks([model() for model in MODELS])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("n", [300, 70_000])
+@pytest.mark.parametrize("smoothing", [0, 2.5])
+@pytest.mark.parametrize("model", MODELS)
+def test_posteriors_follow_bayes_rule(model, smoothing, n):
+    X, y = labelled(n)
+    fitted, sizes = model("nrd0", smoothing=smoothing).fit(X, y), np.bincount(y)[:, None]
+    h = fitted.bandwidths_
+    if model is KernelNaiveBayes:
+        assert h[1, 0] == pytest.approx(kc.select_bandwidth(X[y == 1, 0], "nrd0"))
+    x, scores = np.vstack([X[:20], [[9, 0], [-7, 4]]]), np.log(sizes / n)
+    for j in [[0], [1]] if model is KernelNaiveBayes else [[0, 1]]:
+        logs = np.array([oracle.logpdf(X[y == k][:, j], x[:, j], h[k, j]) for k in range(3)])
+        if smoothing:
+            f = softmax(logs, axis=0)
+            logs = np.log(
+                (sizes * f + smoothing * (sizes * f).sum(axis=0) / n) / (sizes + smoothing)
+            )
+        scores = scores + logs
+    fitted = pickle.loads(pickle.dumps(fitted))
+    assert_allclose(fitted.predict_log_proba(x), log_softmax(scores, axis=0).T, 1e-5, 1e-4)
+    assert_allclose(fitted.predict_proba(x), softmax(scores, axis=0).T, 0, 1e-5)
+
+
+def test_one_far_feature_cannot_decide():
+    X, y = oracle.normal(400, 4), np.arange(400) % 2
+    X[:, 1:] += 6 * y[:, None]
+    X[:, 0] *= 1 + y
+    row = [[1e9, 0, 0, 0]]
+    assert KernelNaiveBayes().fit(X, y).predict(row) == 0
+    assert KernelNaiveBayes(smoothing=0).fit(X, y).predict(row) == 1
+
+
+@pytest.mark.parametrize("smoothing", [0, 1])
+@pytest.mark.parametrize("model", MODELS)
+def test_the_priors_decide_where_every_density_is_zero(model, smoothing):
+    fitted = model(kernel="epanechnikov", priors=[0.2, 0.3, 0.5], smoothing=smoothing)
+    assert_allclose(fitted.fit(*labelled(100)).predict_proba([[99, 99]]), [[0.2, 0.3, 0.5]])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_with_categories_and_gaps(frame):
+    colour = ["red", "red", "blue", None, "blue", "blue"]
+    flag, size = [True, None, True, False, False, True], [0.0, 1, None, 4, 5, 6]
+    model = KernelNaiveBayes().fit(
+        frame({"colour": colour, "flag": flag, "size": size}), [0] * 3 + [1] * 3
+    )
+    new = frame(
+        {"colour": ["red", "green", None], "flag": [None, None, False], "size": [None, 0.5, None]}
+    )
+    terms = model.log_odds_terms(new)
+    assert_allclose(terms[:, 0], [np.log((0 + 0.4) / 3 / ((2 + 0.4) / 4)), 0, 0])
+    assert_allclose(terms[:, 1], [0, 0, np.log((2 + 0.4) / 4 / ((0 + 0.4) / 3))])
+    assert terms[0, 2] == 0 > terms[1, 2]
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(new[["size", "flag", "colour"]])
+    with pytest.raises(TypeError, match="'colour' held"):
+        model.predict(frame({"colour": [1.0], "flag": [True], "size": [1.0]}))
+
+
+def test_numbers_are_continuous_unless_declared_categorical():
+    X = pd.DataFrame({"a": [1, 2, 3, 4], "b": pd.Categorical([1, 2, 3, 4]), "c": np.nan})
+    X["d"] = pd.date_range("2024-01-01", periods=4, tz="UTC")
+    model = KernelNaiveBayes().fit(X, [0, 0, 1, 1])
+    assert np.isnan(model.bandwidths_[0]).tolist() == [False, True, True, False]
+    assert model.predict(X).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("rule", ["auto", "nrd0", "ucv"])
+@pytest.mark.parametrize("model", MODELS)
+def test_constants_and_a_class_of_one_row(model, rule):
+    X, y = labelled(201, 2)
+    X = np.c_[X, np.where(y, oracle.normal(201), 5), np.ones(201)]
+    X[-1], y[-1] = [30, 30, 30, 1], 2
+    assert (model(rule).fit(X, y).predict(X) == y).all()
+
+
+def test_zeros_carry_only_the_evidence_of_their_share():
+    y = np.arange(4000) % 2
+    x = np.where(np.arange(4000) < 3200, 0, (5 + abs(oracle.normal(4000))) * (1 + 9 * y))
+    assert_allclose(KernelNaiveBayes().fit(x[:, None], y).predict_proba([[0]]), 0.5, atol=0.01)
+    binary = (np.arange(4000) % 10 < 8) == y
+    assert_allclose(
+        KernelNaiveBayes().fit(binary[:, None] * 1, y).predict_proba([[1]]), [[0.2, 0.8]], atol=0.01
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_terms_add_up_and_are_drawn(classes):
+    X, y = labelled(300, classes)
+    X = pd.DataFrame({r"$\oops$": X[:, 0], "sign": np.where(X[:, 1] > 0, "$+", r"$\-$")})
+    model = KernelNaiveBayes().fit(X, y)
+    odds = model.predict_log_proba(X) - model.predict_log_proba(X)[:, :1]
+    total = model.log_odds_terms(X).sum(axis=1) + model.intercept_
+    assert_allclose(total, odds[:, 1] if classes == 2 else odds, atol=1e-12)
+    axes = model.plot_terms()
+    axes[0].figure.savefig(io.BytesIO(), dpi=20)
+    pyplot.close(axes[0].figure)
+    assert [ax.get_xlabel() for ax in axes] == list(X)
+
+
+def test_labels_of_any_type_and_weights_as_shares():
+    X, y = labelled(100, 2)
+    kinds = np.array(list(enum.Enum("Kind", "A B")))
+    expected = KernelNaiveBayes().fit(X, y).predict(X)
+    model = KernelNaiveBayes().fit(X, kinds[y], sample_weight=np.full(100, 0.01))
+    assert (model.predict(X) == kinds[expected]).all()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_pipelines_and_searches_in_processes(model):
+    X, y = labelled(200)
+    search = GridSearchCV(model(), {"adjust": [0.01, 1]}, scoring="neg_log_loss", n_jobs=2)
+    assert search.fit(X, y).best_params_ == {"adjust": 1}
+    assert cross_val_score(make_pipeline(StandardScaler(), model()), X, y, n_jobs=2).mean() > 0.7
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_bad_input_is_refused_and_changes_nothing(model):
+    X, y = labelled(50)
+    fitted = model().fit(X, y)
+    before = fitted.predict_proba(X)
+    for call in (lambda bad: fitted.fit(bad, y), fitted.predict):
+        with pytest.raises(ValueError, match="infinit"):
+            call(np.where(X > 3, np.inf, X))
+    with pytest.raises(ValueError, match="features"):
+        fitted.predict(X[:, :1])
+    assert np.array_equal(fitted.predict_proba(X), before)
+    for options, message in [
+        ({"kernel": kc.Kernel(order=4)}, "order 4"),
+        ({"priors": [0.5, 0.5]}, "3 shares"),
+        ({"smoothing": -1}, "0 or more"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model(**options).fit(X, y)
