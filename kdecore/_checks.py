@@ -65,16 +65,19 @@ def per_axis(name: str, value: Any, d: int) -> list[Any]:
     return list(value)
 
 
+def is_sequence(value: Any) -> bool:
+    return (
+        hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
 def pairs(name: str, value: Any, d: int) -> list[tuple[Any, Any]]:
     """A pair (low, high) for each of d axes, from one pair or a list of them. None is open."""
-
-    def is_sequence(entry: Any) -> bool:
-        return hasattr(entry, "__len__") and not isinstance(entry, str) and np.ndim(entry) > 0
-
     if value is None:
         return [(None, None)] * d
-    nested = hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1)
-    if nested and (any(map(is_sequence, value)) or all(entry is None for entry in value)):
+    if is_sequence(value) and (
+        any(map(is_sequence, value)) or all(entry is None for entry in value)
+    ):
         entries = [None] * d if all(e is None for e in value) else per_axis(name, value, d)
     else:
         entries = [value] * d

@@ -206,7 +206,12 @@ def _evaluate(shape: Shape, u: ArrayLike) -> Floats:
     return np.where(np.isnan(u), np.nan, shape(u))[()]
 
 
+_named = cache(Kernel)
+
+
 def as_kernel(kernel: Any) -> Kernel:
+    if isinstance(kernel, str):
+        return _named(kernel)
     return kernel if isinstance(kernel, Kernel) else Kernel(kernel)
 
 

@@ -17,6 +17,7 @@ from kdecore._types import Array, Floats, lazy
 
 SCAN_COST = 0.25  # nanoseconds to read a value from memory
 LARGEST_VALUE = 1e307  # so that the difference of any two is finite
+_UNNAMED = Axis()
 
 
 class Sample:
@@ -143,6 +144,8 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
 
 
 def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], list[Axis]]:
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind == "f":
+        return [data], [_UNNAMED]  # the commonest case, in a tenth of the time
     named = split_columns(data)
     if len(named) > _checks.MOST_AXES:
         raise ValueError(

@@ -82,6 +82,14 @@ class Shape(ABC):
         return self.odd or bool(self._samples.min() < -1e-9 * self.peak)
 
     @lazy
+    def breaks(self) -> Floats:
+        """Where a compact shape is not a single polynomial, to its third derivative."""
+        knots = np.arange(-self.pieces, self.pieces + 1.0)
+        slopes = [self.derivative(k) for k in range(min(4, self.polynomials.shape[1]))]
+        joined = not any(shape.jumps()[0] for shape in slopes if isinstance(shape, Compact))
+        return knots[knots != 0] if joined and self.pieces == 1 else knots
+
+    @lazy
     def slope(self) -> Shape:
         """The derivative, between knots."""
         return self._differentiate()
@@ -239,14 +247,16 @@ class Product:
     def __init__(self, shapes: Sequence[Shape], bandwidths: Sequence[float] | Floats) -> None:
         self.shapes, self.d = tuple(shapes), len(shapes)
         self.h = np.array([h * shape.width for shape, h in zip(shapes, bandwidths, strict=True)])
-        self.log_height = sum(math.log(abs(shape.height)) for shape in shapes)
-        self.height = math.prod(shape.height for shape in shapes)
         self.compact = shapes[0].pieces > 0
-        self.side = shapes[0].side
+        self.side, self.signed = shapes[0].side, any(shape.signed for shape in shapes)
 
     @lazy
-    def signed(self) -> bool:
-        return any(shape.signed for shape in self.shapes)
+    def height(self) -> float:
+        return math.prod(shape.height for shape in self.shapes)
+
+    @lazy
+    def log_height(self) -> float:
+        return sum(math.log(abs(shape.height)) for shape in self.shapes)
 
     @lazy
     def packed(self) -> Floats:

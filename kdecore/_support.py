@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ class Domain:
 
     @lazy
     def walls(self) -> Walls:
-        return Walls(*self.inward(np.array([self.low, self.high])).tolist(), self.periodic)
+        low, high = self.inward(np.array([self.low, self.high])).tolist()
+        return Walls(low, high, self.periodic)
 
     def inward(self, x: Floats) -> Floats:
         """The engine's values for those between the ends."""
@@ -120,14 +122,14 @@ class Support:
 
     domains: tuple[Domain, ...]
     root: Floats | None = None  # the matrix's lower Cholesky factor
-    centre: Floats | None = None  # subtracted first, so that an offset loses no digits
+    centre: Floats | float = 0.0  # subtracted first, so that an offset loses no digits
     source: Summary | None = None  # the data before that map
 
     @staticmethod
     def read(axes: Sequence[Axis], bounds: Any, period: Any, transform: Any) -> Support:
         d = len(axes)
         if bounds is None and period is None and transform is None:
-            return Support((WHOLE_LINE,) * d)
+            return whole_space(d)
         each = (
             _checks.pairs("bounds", bounds, d),
             _checks.per_axis("period", period, d),
@@ -174,8 +176,13 @@ class Support:
                     raise _outside(sample, j, domain)
                 moved = True
         if moved:
-            sample = _mapped(sample, lambda x: self.inward(x)[0])
+            sample = _mapped(sample, self._enter)
         return Summary(sample, surveyed, [domain.walls for domain in self.domains])
+
+    def _enter(self, x: Floats) -> list[Floats]:
+        """As `inward`, for data that are known to have density."""
+        pairs = zip(self.domains, x, strict=True)
+        return [each.walls.fold(row) if each.periodic else each.inward(row) for each, row in pairs]
 
     def check_bandwidth(self, h: Sequence[float]) -> None:
         for domain, width in zip(() if self.plain else self.domains, h, strict=False):
@@ -262,13 +269,19 @@ class Support:
         return total
 
 
+@lru_cache(maxsize=64)
+def whole_space(d: int) -> Support:
+    return Support((WHOLE_LINE,) * d)
+
+
 def _mapped(sample: Sample, function: Any) -> Sample:
     values = np.empty(sample.values.shape)
 
     def fill(rows: slice) -> None:
-        values[:, rows] = function(sample.block(rows))
+        for target, row in zip(values, function(sample.block(rows)), strict=True):
+            target[rows] = row
 
-    sample.runner.map(fill, sample.rows, 3 * sample.d, most=2**15)
+    sample.runner.map(fill, sample.rows, 3 * sample.d, most=2**16)
     return sample.like(values)
 
 

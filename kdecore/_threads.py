@@ -12,7 +12,7 @@ S = TypeVar("S")
 
 # Costs are in nanoseconds on one core.
 THREAD_COST = 2.5e5  # the least work that repays starting a thread
-CHUNK_COST = 2e7  # the most work between chances to answer Ctrl-C
+CHUNK_COST = 1e8  # the most work between chances to answer Ctrl-C
 BAR_COST = 1e8  # estimates are rough, so a bar is readied well below its two-second delay
 CHUNK_ITEMS = 2**18  # a chunk converted to float64 stays in cache
 
@@ -57,6 +57,9 @@ class Runner:
         most: int = CHUNK_ITEMS,
     ) -> list[S]:
         """Give each thread a state from `start` and a fixed share of the chunks to work into it."""
+        if n * cost < THREAD_COST and 0 < n <= most:
+            work(state := start(), slice(0, n))
+            return [state]
         threads = int(n * cost / (THREAD_COST + start_cost))
         threads = min(threads, n, self.workers or available_workers()) if threads > 1 else 1
         rounds = -(-n // (threads * max(1, min(most, int(CHUNK_COST / cost)))))

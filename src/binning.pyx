@@ -7,8 +7,8 @@ are sums of w * t**k, k = 0 to 3, where t in [-1/2, 1/2) is the offset from its 
 from libc.math cimport INFINITY, NAN, fabs, floor, sqrt
 
 from vectors cimport (
-    LANES, ZERO, add_powers, greater, lesser, load, prefetch, store, total, truncate, vector,
-    within,
+    LANES, ZERO, add_powers, greater, lesser, load, lowest_bit, prefetch, store, total, truncate,
+    vector, within,
 )
 
 cdef enum:
@@ -100,6 +100,59 @@ cdef inline void look_for_poison(const double *block, Extent *seen) noexcept nog
         seen.poison = seen.poison + (v - v)
 
 
+cdef inline bint add_run(
+    double *table, const int *cell, const double *w, const double *offset
+) noexcept nogil:
+    """Add a block that lies in one cell, as sorted data do: each store would wait for the last."""
+    cdef vector m0 = ZERO, m1 = ZERO, m2 = ZERO, m3 = ZERO, t, v
+    cdef Py_ssize_t j, at = 4 * <Py_ssize_t>cell[0]
+    cdef int others = 0
+    if cell[0] != cell[BLOCK - 1]:
+        return False
+    for j in range(BLOCK):
+        others |= cell[j] ^ cell[0]
+    if others:
+        return False
+    for j in range(BLOCK // LANES):
+        t, v = load(offset + j * LANES), load(w + j * LANES)
+        m0, m1, m2, m3 = m0 + v, m1 + v * t, m2 + v * t * t, m3 + v * t * t * t
+    table[at] += total(m0)
+    table[at + 1] += total(m1)
+    table[at + 2] += total(m2)
+    table[at + 3] += total(m3)
+    return True
+
+
+cdef inline Py_ssize_t list_flagged(
+    const unsigned char *flags, const int *cell, Py_ssize_t first, Py_ssize_t n, int *found,
+    Py_ssize_t count,
+) noexcept nogil:
+    """Few cells are flagged, so their points are gathered as bits and then visited."""
+    cdef unsigned long long bits
+    cdef Py_ssize_t half, j
+    for half in range(0, <Py_ssize_t>BLOCK, 64):
+        bits = 0
+        for j in range(8):
+            bits |= eight_flags(flags, cell + half + 8 * j) << (8 * j)
+        while bits:
+            j = half + lowest_bit(bits)
+            if j < n:
+                found[count] = <int>(first + j)
+                count += 1
+            bits &= bits - 1
+    return count
+
+
+cdef inline unsigned long long eight_flags(
+    const unsigned char *flags, const int *cell
+) noexcept nogil:
+    cdef unsigned long long bits = 0
+    cdef int k
+    for k in range(8):
+        bits = 2 * bits + flags[cell[7 - k]]
+    return bits
+
+
 def add_moments(
     const double[::1] x, const double[::1] weights, double start, double step,
     double[:, ::1] moments, const unsigned char[::1] closed, int[::1] spilled,
@@ -130,16 +183,15 @@ def add_moments(
                 for j in range(BLOCK):
                     masses[j] = 0 if j >= n else 1 if weights is None else weights[first + j]
             w = &masses[0] if n < BLOCK or weights is None else &weights[first]
-            for j in range(BLOCK // 4):
-                prefetch(block + AHEAD + 4 * j)
-                add_powers(table, cell + 4 * j, w + 4 * j, offset + 4 * j)
+            if not add_run(table, cell, w, offset):
+                for j in range(BLOCK // 4):
+                    prefetch(block + AHEAD + 4 * j)
+                    add_powers(table, cell + 4 * j, w + 4 * j, offset + 4 * j)
             outside, table[4 * cells] = table[4 * cells] != 0, 0
             if outside:
                 look_for_poison(block, &seen)
             if closed is not None:
-                for j in range(n):
-                    spilled[count] = <int>(first + j)
-                    count += closed[cell[j]]
+                count = list_flagged(&closed[0], cell, first, n, &spilled[0], count)
             elif outside:
                 for j in range(n):
                     spilled[count] = <int>(first + j)

@@ -8,7 +8,7 @@ room for 8 nodes from any cell, whatever the order.
 
 from libc.math cimport NAN
 
-from vectors cimport LANES, ZERO, load, store, total, vector
+from vectors cimport LANES, ZERO, load, septic, store, total, vector
 
 cdef enum:
     WIDTH = 8
@@ -173,6 +173,36 @@ def read(
                         plane = plane * at.weights[j * WIDTH + a]
                     value = value + plane
                 values[j] = total(value)
+            for j in range(n):
+                values[j] = under if values[j] < floor else values[j]
+                missed += values[j] != values[j]
+            first += n
+    return missed
+
+
+def read_pieces(
+    const double[:] x, const double[:, ::1] pieces, double origin, double step, double floor,
+    double under, double[::1] out,
+):
+    """As `read` in one dimension, from each cell's polynomial. The last cell's is NaN."""
+    cdef double offset[BLOCK]
+    cdef int cell[BLOCK]
+    cdef double *values
+    cdef double s, inverse = 1 / step, cells = pieces.shape[0] - 1
+    cdef Py_ssize_t first = 0, n, j, missed = 0
+    with nogil:
+        while first < x.shape[0]:
+            n = min(<Py_ssize_t>BLOCK, x.shape[0] - first)
+            values = &out[first]
+            for j in range(n):
+                offset[j] = x[first + j]
+            for j in range(n):
+                s = (offset[j] - origin) * inverse
+                s = s if (s >= 0) & (s < cells) else cells
+                cell[j] = <int>s
+                offset[j] = s - cell[j]
+            for j in range(n):
+                values[j] = septic(&pieces[cell[j], 0], offset[j])
             for j in range(n):
                 values[j] = under if values[j] < floor else values[j]
                 missed += values[j] != values[j]

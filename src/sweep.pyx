@@ -1,9 +1,10 @@
 """Exact sums of a polynomial over a window that slides along sorted points."""
 
-from vectors cimport LANES, ZERO, load, store, total, vector
+from vectors cimport LANES, ZERO, add_up, load, store, total, vector
 
 cdef enum:
     MOST_TERMS = 32
+    RUN = 256  # points whose powers are taken by vector loops
 
 
 cdef struct Window:
@@ -36,10 +37,28 @@ cdef inline void clear(Window *window) noexcept nogil:
         store(window.moments + k * LANES, ZERO)
 
 
+cdef void take_run(Window *window, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    cdef double t[RUN]
+    cdef double powers[RUN]
+    cdef Py_ssize_t i
+    cdef int k
+    for i in range(n):
+        t[i] = (window.x[start + i] - window.anchor) * window.scale
+        powers[i] = 1 if window.weights == NULL else window.weights[start + i]
+    for k in range(window.terms):
+        window.moments[k] += add_up(powers, n)
+        for i in range(n):
+            powers[i] *= t[i]
+
+
 cdef inline void take(Window *window, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef Py_ssize_t i
     cdef int k
     cdef double t, power
+    while stop - start >= 2 * LANES + 8:
+        i = min(stop - start, <Py_ssize_t>RUN)
+        take_run(window, start, i)
+        start += i
     for i in range(start, stop):
         t = (window.x[i] - window.anchor) * window.scale
         power = 1 if window.weights == NULL else window.weights[i]
@@ -68,19 +87,21 @@ def slide(
     """Add to `out` one side of one piece of a compact shape, at sorted queries.
 
     The piece is P(piece + 1 - |u|) for piece < |u| <= piece + 1, where u has the sign `side`
-    (0 counts as positive). shifts[j, k] is the coefficient of v**j * t**k in P(v + t). `ends` is
-    work space. Windows that share a point are summed outwards from it, so nothing is subtracted.
+    (0 counts as positive); with side 0 it is P(1 - u) for all |u| <= 1. shifts[j, k] is the
+    coefficient of v**j * t**k in P(v + t). `ends` is work space. Windows that share a point are
+    summed outwards from it, so nothing is subtracted.
     """
     cdef Window window
     cdef Py_ssize_t m = at.shape[0], q, first = 0, last, pivot, reached, start = 0, stop = 0
-    cdef double near = side * piece * h, far = side * (piece + 1) * h
+    cdef double near = side * piece * h if side else -h, far = side * (piece + 1) * h or h
     window.x, window.weights = &x[0], NULL
     if weights is not None:
         window.weights = &weights[0]
-    window.shifts, window.terms, window.scale = &shifts[0, 0], <int>shifts.shape[0], side / h
+    window.shifts, window.terms, window.scale = &shifts[0, 0], <int>shifts.shape[0], 1 / h
+    window.scale *= side or 1
     with nogil:
         for q in range(m):
-            start = first_within(x, start, at[q], max(near, far), side > 0)
+            start = first_within(x, start, at[q], max(near, far), side >= 0)
             stop = first_within(x, max(start, stop), at[q], min(near, far), side > 0 and piece > 0)
             ends[q, 0], ends[q, 1] = start, stop
         while first < m:

@@ -22,7 +22,11 @@ cdef extern from *:
     #define kd_store(p, v) (*(kd_vector *)(p) = (v))
     #define kd_pick(m, a, b) ((kd_vector)(((m) & (kd_mask)(a)) | (~(m) & (kd_mask)(b))))
     #define kd_less(a, b) ((kd_mask)((a) < (b)))
-    #if KD_LANES == 4
+    #if KD_LANES == 8
+    #define kd_lesser _mm512_min_pd
+    #define kd_greater _mm512_max_pd
+    #define kd_widen(i) _mm512_cvtepi32_pd((__m256i)(i))
+    #elif KD_LANES == 4
     #define kd_lesser _mm256_min_pd
     #define kd_greater _mm256_max_pd
     #define kd_widen(i) _mm256_cvtepi32_pd((__m128i)(i))
@@ -54,6 +58,14 @@ cdef extern from *:
     #endif
     }
 
+    static inline double kd_septic(const double *c, double t) {
+        typedef double pair __attribute__((vector_size(16), aligned(8)));
+        const pair *p = (const pair *)c;
+        double s = t * t;
+        pair v = ((p[3] * s + p[2]) * s + p[1]) * s + p[0];
+        return v[1] * t + v[0];
+    }
+
     static inline double kd_total(kd_vector v) {
     #if KD_LANES == 8
         kd_quad q = (kd_quad){v[0], v[1], v[2], v[3]} + (kd_quad){v[4], v[5], v[6], v[7]};
@@ -71,6 +83,7 @@ cdef extern from *:
     vector load "kd_load" (const double *p) noexcept nogil
     void store "kd_store" (double *p, vector v) noexcept nogil
     void prefetch "__builtin_prefetch" (const void *p) noexcept nogil
+    int lowest_bit "__builtin_ctzll" (unsigned long long bits) noexcept nogil
     vector lesser "kd_lesser" (vector a, vector b) noexcept nogil
     vector greater "kd_greater" (vector a, vector b) noexcept nogil
     # v where 0 <= v < end, and elsewhere end
@@ -81,6 +94,8 @@ cdef extern from *:
     void add_powers "kd_add_powers" (
         double *p, const int *row, const double *w, const double *x
     ) noexcept nogil
+    # The sum of c[k] * t**k, for k from 0 to 7
+    double septic "kd_septic" (const double *c, double t) noexcept nogil
     double total "kd_total" (vector v) noexcept nogil
 
 

@@ -79,7 +79,7 @@ class ExactSum:
         return self.error(points, values)
 
     def _at(self, point: Array) -> float:
-        reach = self._reach * self._h
+        reach = 1.01 * self._reach * self._h  # The test on u below decides at the very edge.
         near = slice(*np.searchsorted(self._columns[0], [point[0] - reach, point[0] + reach]))
         u = np.abs(self._columns[:, near] - point[:, None]) / self._h
         terms = np.where(u <= self._reach, self._kernel(u), 0).prod(axis=0)

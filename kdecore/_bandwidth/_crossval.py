@@ -53,7 +53,8 @@ def _minimum(column: Column, criterion: Function, top: float) -> float | None:
     if column.resolution == 0 or (column.kernel.support == 1 and not column.step):
         minima = local_minima(criterion, top, floor, 0.1 * column.widest * column.to_kernel)
         return min(minima, default=(None, None))[1]
-    return next(local_minima(criterion, top, floor), (None, None))[1]
+    usual = 1.3 * column.widest * column.to_kernel
+    return next(local_minima(criterion, top, floor, usual=usual), (None, None))[1]
 
 
 def minimise_unbiased(column: Column) -> float | None:

@@ -86,7 +86,7 @@ class Table:
     def require_independent(self) -> None:
         variances, directions = np.linalg.eigh(self.correlation)
         if variances[0] < COLLINEAR:
-            involved = np.flatnonzero(np.abs(directions[:, 0]) > 1e-4)
+            involved = np.flatnonzero(np.abs(directions[:, 0]) > 1e-4).tolist()
             names = " and ".join(label(self.summary.sample.axes, j) for j in involved)
             raise ValueError(
                 f"The values in {names} are collinear, so no rule can find a bandwidth matrix. "
@@ -153,7 +153,9 @@ def plugin(table: Table) -> Floats:
     """Minimise the AMISE, with the curvatures estimated."""
     matrix, variance = curvatures(table), GAUSSIAN.roughness**table.d / table.n
     return _search(
-        table, lambda h: math.log(variance / h.prod() + max(h**2 @ matrix @ h**2, 0) / 4), 1e-6
+        table,
+        lambda h: math.log(variance / h.prod() + max(float(h**2 @ matrix @ h**2), 0) / 4),
+        1e-6,
     )
 
 

@@ -8,7 +8,7 @@ from kdecore._bandwidth import _joint, _thumb
 from kdecore._bandwidth._column import FLOOR_STEPS, Selection
 from kdecore._bandwidth._joint import Table
 from kdecore._bandwidth._rules import THUMB_RULES, rule_name
-from kdecore._support import WHOLE_LINE, Support
+from kdecore._support import whole_space
 from kdecore._types import Floats
 
 LATTICE_AXES = 3  # the most for which the plug-in's cost is linear in the rows
@@ -71,7 +71,7 @@ def choose_matrix(table: Table, name: Any) -> Selection:
     if rule == "normal_reference":
         matrix = _joint.normal_matrix(table)
     else:
-        plain = Support((WHOLE_LINE,) * table.d)
+        plain = whole_space(table.d)
         _, sphered = plain.whiten(table.summary, table.covariance * units, table.reference)
         matrix = _joint.plugin_matrix(table, sphered)
     note = ""

@@ -35,12 +35,12 @@ def largest_root(update: Function, start: float, floor: float, ceiling: float) -
     return None
 
 
-def _descend(top: float, floor: float) -> Iterator[float]:
+def _descend(top: float, floor: float, usual: float) -> Iterator[float]:
     h, count = top, 0
     while h > floor * 1.02:
         yield h
         count += 1
-        h /= STRIDE if count < CLOSE_STRIDES else STRIDE**4
+        h /= STRIDE ** (2 if h > usual and count > 1 else 1 if count < CLOSE_STRIDES else 4)
     yield floor * 1.01  # so that a minimum just above the floor counts as interior
     yield floor
 
@@ -57,14 +57,15 @@ def refine(criterion: Function, low: float, middle: float, high: float) -> tuple
 
 
 def local_minima(
-    criterion: Function, top: float, floor: float, bottom: float = 0
+    criterion: Function, top: float, floor: float, bottom: float = 0, usual: float = math.inf
 ) -> Iterator[tuple[float, float]]:
     """Interior minima (value, h) up to `top`, widest first.
 
-    The search ends at the floor, or below `bottom` once the criterion is rising.
+    The search ends at the floor, or below `bottom` once the criterion is rising. Above `usual`
+    it takes longer strides.
     """
     trials = [(math.inf, math.inf)] * 2
-    for h in _descend(max(top, 2 * floor) * STRIDE, floor):
+    for h in _descend(max(top, 2 * floor) * STRIDE, floor, max(usual, 3 * floor)):
         trials = [*trials[-2:], (criterion(h), h)]
         (above, high), (middle, at), (below, low) = trials
         if above > middle <= below and high < math.inf:

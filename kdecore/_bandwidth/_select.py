@@ -18,6 +18,8 @@ from kdecore._types import Floats
 
 def read_resolution(resolution: Any, summary: Summary, support: Support) -> list[float | None]:
     """Steps on the engine's scale. A transform stretches one as it does at the median."""
+    if resolution is None:
+        return [None] * summary.d
     steps = _checks.per_axis("resolution", resolution, summary.d)
     for j, (axis, domain) in enumerate(zip(summary.sample.axes, support.domains, strict=True)):
         if steps[j] is not None:
@@ -77,7 +79,9 @@ def _read_matrix(given: Any, summary: Summary) -> Floats:
         variances, directions = np.linalg.eigh(correlation)
         involved = (np.abs(directions[:, 0]) > 1e-4) & (variances[0] < 1e-13)
     if involved.any():
-        names = " and ".join(label(summary.sample.axes, j) for j in np.flatnonzero(involved))
+        names = " and ".join(
+            label(summary.sample.axes, j) for j in np.flatnonzero(involved).tolist()
+        )
         raise ValueError(
             f"bandwidth_matrix is not positive definite in {names}. Pass the kernel's covariance."
         )

@@ -66,11 +66,17 @@ def _over_images(fit: Fit, y: Floats, side: int) -> Floats:
     end = np.array([walls.low if side > 0 else walls.high])
     integrals = {way: _integral(fit, way, 1 / 8, walled=False) for way in (1, -1)}
     total, largest = np.zeros(len(y)), np.zeros(len(y))
-    for image in walls.images(FULL_REACH * fit.h[0]):
-        # The integral that runs away from the data is the small one, which keeps its digits.
-        ends = integrals[-image.side or side].tail_at(image(np.append(y, end))[None])
-        total += np.abs(ends[:-1] - ends[-1])
-        largest = np.maximum(largest, np.maximum(ends[:-1], ends[-1]))
+    (low,), (high,) = fit.summary.extent
+    for image in sorted(walls.images(FULL_REACH * fit.h[0]), key=lambda image: abs(image.side)):
+        at = image(np.append(y, end))
+        gaps = np.maximum(low - np.maximum(at[:-1], at[-1]), np.minimum(at[:-1], at[-1]) - high)
+        with np.errstate(over="ignore"):
+            most = np.exp(-np.square(gaps.clip(0) / fit.h[0]) / 2)
+        if len(near := np.flatnonzero(most > fit.tol * total)):
+            # The integral that runs away from the data is the small one, which keeps its digits.
+            ends = integrals[-image.side or side].tail_at(at[None, np.append(near, -1)])
+            total[near] += np.abs(ends[:-1] - ends[-1])
+            largest[near] = np.maximum(largest[near], np.maximum(ends[:-1], ends[-1]))
     # The differences cancel only over a stretch so short that the density barely changes on it.
     short = np.flatnonzero(total < largest * (1e-6 if fit.shape.pieces else 0.25))
     if len(short):

@@ -118,6 +118,11 @@ def as_shown(axis: Axis, x: Floats) -> tuple[Any, Floats]:
 
 def read_axes(fit: Fit, size: Any, given_range: Any) -> tuple[Any, list[Floats], bool]:
     """A grid's `x`, its axes in numbers, and whether they are evenly spaced."""
+    if fit.d == 1 and size is not None:  # the commonest case, with none of the bookkeeping
+        size = _checks.whole("size", size, 2, _checks.MOST_GRID_POINTS)
+        (pair,) = _checks.pairs("range", given_range, 1)
+        x, numbers = as_shown(fit.axes[0], evenly(*read_range(fit, pair, True), size))
+        return x, [numbers], False
     if fit.d > MOST_GRID_AXES:
         raise ValueError(
             f"A grid has at most {MOST_GRID_AXES} axes, and the data have {fit.d} columns. Take a "
@@ -131,7 +136,7 @@ def read_axes(fit: Fit, size: Any, given_range: Any) -> tuple[Any, list[Floats],
     else:
         sizes = [_checks.whole("size", n, 2) for n in _checks.per_axis("size", size, fit.d)]
         _checks.whole("The grid's size", math.prod(sizes), 2, _checks.MOST_GRID_POINTS)
-        ends = [read_range(marginal(fit, [j]), ranges[j], fit.d == 1) for j in range(fit.d)]
+        ends = [read_range(marginal(fit, [j]), ranges[j], False) for j in range(fit.d)]
         axes, even = [evenly(*pair, n) for pair, n in zip(ends, sizes, strict=True)], True
     shown, axes = map(list, zip(*map(as_shown, fit.axes, axes), strict=True))
     even = even and fit.d > 1 and all(axis[-1] > axis[0] for axis in axes)

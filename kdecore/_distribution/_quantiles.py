@@ -5,15 +5,15 @@ from scipy.optimize.elementwise import find_root
 
 from kdecore._columns import pilot
 from kdecore._distribution._cumulative import tail
+from kdecore._engine._accuracy import SILENT
 from kdecore._engine._nodes import evenly
 from kdecore._engine._statistics import Statistics
 from kdecore._fit import Fit
 from kdecore._types import Array, Floats
 from kdecore.core._splines import WIDTH, read
 
-# A table's end goes this many bandwidths past the data, as far as is needed. At the last a
-# Gaussian's tail is 0 in float64.
-DEPTHS = (3, 8, 39)
+# A table's end goes this many bandwidths past the data, as far as is needed.
+DEPTHS = (3, 8, SILENT)
 KNOTS = np.array([0, 1e-3, 0.02, 0.98, 1 - 1e-3, 1])  # shares of the data
 TABLE_NODES = (256, 1024, 4096, 1024, 256)  # evenly spaced between those
 NEWTON_STEPS = 3  # with the table's slope; they leave the root finder little to do
@@ -23,7 +23,7 @@ LEAST_CELLS = 2**9  # fewer would be too coarse to use
 
 def quantiles(fit: Fit, q: Floats, side: int) -> Floats:
     """The points, on the engine's scale, with these shares of the mass on that side of them."""
-    solver = _Solver(fit, side)
+    solver = _Solver(fit, side, len(q))
     if len(q) < QUERIES_PER_CELL * LEAST_CELLS:
         return solver.solve(q)
     y = solver.interpolate(q)
@@ -35,13 +35,16 @@ def quantiles(fit: Fit, q: Floats, side: int) -> Floats:
 class _Solver:
     """A table of both tails, which gives each root a first guess and a bracket."""
 
-    def __init__(self, fit: Fit, side: int) -> None:
+    def __init__(self, fit: Fit, side: int, count: int) -> None:
         self.fit, self.side = fit, side
         statistics, h = Statistics(fit.summary), fit.h[0]
         (low,), (high,) = fit.summary.extent
         self.walls = walls = fit.summary.walls_of(0)
         knots = statistics.rough_quantiles(KNOTS) + h * np.array([-1, -1, 0, 0, 1, 1])
         nodes = [*map(evenly, knots, knots[1:], TABLE_NODES), pilot(statistics.points.x[0], 256)]
+        if count >= QUERIES_PER_CELL * LEAST_CELLS:  # sparse tails have steps as narrow as h
+            x = fit.summary.points(h).sorted().x[0]
+            nodes.append(pilot(np.add.outer(x, h * np.array([-1, 0, 1])).ravel(), count // 2))
         if walls.periodic:
             nodes.append(evenly(walls.low, walls.high, 256))
         self.nodes = np.unique(np.concatenate(nodes).clip(walls.low, walls.high))
@@ -89,12 +92,20 @@ class _Solver:
 
     def _solve_tail(self, shares: Floats, way: int) -> Floats:
         nodes, table = self._table(way, shares.min())
-        y, todo = np.interp(shares, table, nodes), np.arange(len(shares))
+        order = np.argsort(shares)  # which makes every search below far quicker
+        shares = shares[order]
+        y = np.interp(shares, table, nodes)
+        self._polish(y, shares, way, nodes, table)
+        y[order] = y.copy()
+        return y
+
+    def _polish(self, y: Floats, shares: Floats, way: int, nodes: Floats, table: Floats) -> None:
+        todo = np.arange(len(shares))
         for step in range(NEWTON_STEPS + 1):
             errors = self._error(y[todo], shares[todo], way)
             todo, errors = todo[np.abs(errors) > 1], errors[np.abs(errors) > 1]
             if not len(todo):
-                return y
+                return
             wanted = shares[todo]
             after = np.searchsorted(table, wanted).clip(1, len(table) - 1)
             if step < NEWTON_STEPS:
@@ -113,7 +124,6 @@ class _Solver:
             tolerances={"fatol": 1},
         )
         y[todo] = np.where(found.success, found.x, y[todo])
-        return y
 
     def interpolate(self, q: Floats) -> Floats:
         """Read off a cubic spline, with NaN in the cells where it fails a check at the middle."""
@@ -128,8 +138,14 @@ class _Solver:
             return read(lattice, origin, step, at[None], self.fit.summary.runner, order=4)[0]
 
         middles = shares[:-1] + 0.5 / cells
-        guesses, good = spline(middles), np.abs(np.diff(y)) < self.fit.h[0] / 2
-        for index, wanted, way in self._halves(middles):
-            good[index] &= np.abs(self._error(guesses[index], wanted, way)) < 2
+        good = (np.abs(np.diff(y)) < self.fit.h[0] / 2) & self._hold(spline(middles), middles)
         lattice[np.flatnonzero(~good) + 1] = np.nan
-        return spline(q)
+        y = spline(q)
+        # A compact kernel's kinks can hide between the checks.
+        return np.where(self._hold(y, q), y, np.nan) if self.fit.shape.pieces else y
+
+    def _hold(self, y: Floats, q: Floats) -> Array:
+        good = np.zeros(len(q), bool)
+        for index, shares, way in self._halves(q):
+            good[index] = np.abs(self._error(y[index], shares, way)) < 2
+        return good

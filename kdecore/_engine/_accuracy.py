@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from kdecore._shapes import Shape
+from kdecore._shapes import Compact, Shape
 from kdecore._types import Floats, lazy
 from kdecore.core._splines import WIDTH, sharpener
 
@@ -18,7 +18,19 @@ TIGHTEST = 1e-12  # below this, rounding in the cells and the lattice would show
 # Relative accuracy is vouched for down to this mean kernel value. The points that matter then
 # lie within sqrt(-2 * log(FAINTEST)) = 6.4 bandwidths.
 FAINTEST = 1e-9
+SILENT = 39  # bandwidths at which a Gaussian is 0 in float64
 GAUSS_ERROR = 1 / 1536  # of a cell's two points, times step**4 and the fourth derivative
+# The most that they miss for a unit jump in the value and in each of the first derivatives, times
+# that power of the step. A search over the masses in a cell found these.
+BREAK_ERRORS = (1, 1 / 12, 1 / 150, 1 / 600)
+FINEST_UNBROKEN = 1 / 1000  # of the bandwidth: finer cells are slower than keeping rows at breaks
+
+
+def break_error(shape: Compact, step: float) -> float:
+    """The error, for a unit of mass in every cell, from the breaks that lie inside cells."""
+    slopes = [shape.derivative(k) for k in range(min(4, shape.polynomials.size))]
+    jumps = [slope.jumps() for slope in slopes if isinstance(slope, Compact)]
+    return sum((mid + 2 * edge) * BREAK_ERRORS[k] * step**k for k, (mid, edge) in enumerate(jumps))
 
 
 def tail_step(distance: float, tol: float) -> float:
@@ -48,6 +60,16 @@ class Accuracy:
         """The width of the cells that rows are reduced to."""
         step = (self.tol / 3 / GAUSS_ERROR / max(self._steepness(4), 1)) ** 0.25
         return step if self.shapes[0].pieces else min(step, tail_step(self._distance, self.tol))
+
+    @lazy
+    def unbroken_cell(self) -> float | None:
+        """A width of cells that a compact shape's breaks may lie inside, if it is smooth enough."""
+        shape, step = self.shapes[0], self.cell
+        while isinstance(shape, Compact) and not shape.side and step > FINEST_UNBROKEN:
+            if break_error(shape, step) < self.tol / 3 * shape.peak:
+                return step
+            step /= 1.1
+        return None
 
     @lazy
     def reach(self) -> float:

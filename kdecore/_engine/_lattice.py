@@ -19,6 +19,7 @@ from kdecore.core._splines import WIDTH, read, spread
 
 MOST_NODES = 2**24  # 128 MiB an array, of which a call holds three
 FREE_NODES = 2**12  # a lattice that costs less than looking at the queries would
+LEAST_HELD = 1000  # queries that repay one more pass over the points
 
 
 class Box(NamedTuple):
@@ -71,14 +72,19 @@ class Spacing:
             box = box.widen(((high - low) * (0.2 if len(low) < 3 else 0.05)).tolist()).meet(reached)
         if self.nodes(box) <= most:
             return box
-        count = some.shape[1]
+        count, budget = some.shape[1], most
         for done, axis in enumerate(np.argsort((high - low) / self.step)):
             nodes = most ** (1 / (len(low) - done))
             width = max(nodes - self.border, 0) * self.step[axis]
             box.low[axis], box.high[axis] = ends = densest(np.sort(some[axis]), width)
             some = some.compress((some[axis] >= ends[0]) & (some[axis] <= ends[1]), axis=1)
             most /= (ends[1] - ends[0]) / self.step[axis] + self.border
-        return box if 4 * some.shape[1] > count else None
+        wider = box.widen([0.2 * (high - low) for low, high in zip(*box, strict=True)])
+        box = wider.meet(reached) if self.nodes(wider) <= budget else box
+        # A small share will do if it is crowded, as one of many distant clusters is.
+        held = some.shape[1] * queries.shape[1] / looked.shape[1]
+        crowded = 64 * some.shape[1] > count and held > max(self.nodes(box) / 32, LEAST_HELD)
+        return box if crowded or 4 * some.shape[1] > count else None
 
 
 class Lattice(Spacing):

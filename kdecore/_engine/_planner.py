@@ -8,11 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from kdecore._engine._accuracy import FAINTEST, LOOSEST, TIGHTEST, accuracy, tail_step
-from kdecore._engine._lattice import MOST_NODES, Box, Lattice
+from kdecore._engine._accuracy import FAINTEST, LOOSEST, SILENT, TIGHTEST, accuracy, tail_step
+from kdecore._engine._lattice import FREE_NODES, MOST_NODES, Box, Lattice
 from kdecore._engine._summary import Summary
 from kdecore._engine._walls import FULL_REACH, mirror, query_images
 from kdecore._shapes import Product, Shape
+from kdecore._threads import SERIAL, Runner
 from kdecore._types import Floats, lazy
 from kdecore.core._points import (
     LeftOut,
@@ -32,7 +33,8 @@ from kdecore.core._sweep import rounding_error, sweep
 SETUP_COST = 1e4  # of the calls that any method but the full sum makes
 TREE_ROW_COSTS = (8, 100)  # to sort a row of one column, or to place one of several in a tree
 TREE_QUERY_COSTS = {1: 200, 2: 3e3, 3: 3e4}
-MOST_WINDOWS = 12
+OBVIOUS_PAIRS = 10**5  # with more, a small lattice needs no weighing up
+MOST_WINDOWS = 64
 SIGNED_TOL = 1e-11  # of the sums that give a kernel with negative lobes its relative accuracy
 
 
@@ -63,6 +65,9 @@ class KernelMean:
         self._accuracy = accuracy(self.product.shapes, tol, False)
         self._approximate = method != "direct" and tol >= TIGHTEST
         self._latticed = self._approximate and not self.product.compact and summary.d <= 3
+        self._cell = None  # in bandwidths, if cells can stand for the rows at any query
+        if self._approximate and summary.binned:
+            self._cell = self._accuracy.cell if self._latticed else self._accuracy.unbroken_cell
 
     @lazy
     def log_scale(self) -> float:
@@ -89,9 +94,7 @@ class KernelMean:
     @lazy
     def _points(self) -> Points:
         """The fewest points that keep the tolerance at any query."""
-        if self._latticed and self.summary.binned:
-            return self._mirrored(self._cell_points(self._accuracy.cell))
-        return self._rows
+        return self._mirrored(self._cell_points(self._cell)) if self._cell else self._rows
 
     @lazy
     def _row_tree(self) -> Tree:
@@ -99,7 +102,7 @@ class KernelMean:
 
     def prepare(self) -> None:
         """Make the pass over the data that every query needs, which also finds their extent."""
-        if self._latticed:
+        if self._cell:
             self._points  # noqa: B018
 
     def at(self, queries: Floats, box: Box | None = None) -> Floats:
@@ -107,7 +110,7 @@ class KernelMean:
         if self._latticed:
             return self._through_lattices(queries, False, self.scale, box)
         if self._sweeps(queries):
-            return self._swept(queries, self._points_between(queries)) * self.scale
+            return self._swept_between(queries) * self.scale
         if self.summary.d > 3 and not (self.product.signed or self.product.side):
             return np.exp(self.log_at(queries))  # the scale alone could underflow
         return self._summed(self._rows, queries) * self.scale
@@ -165,6 +168,18 @@ class KernelMean:
         nodes = (saved - (points.n + m) * POINT_COSTS[points.d]) / lattice.node_cost
         return min(max(nodes, 2 ** (12 + 3 * points.d) * (self.method == "binned")), MOST_NODES)
 
+    def _window(
+        self, lattice: Lattice, reached: Box, box: Box | None, points: Points, queries: Floats
+    ) -> Box | None:
+        """Where the next lattice goes. `box` may bound the queries."""
+        m = queries.shape[1]
+        if points.n * m > OBVIOUS_PAIRS and m > 64 and lattice.nodes(reached) <= FREE_NODES:
+            return reached
+        most, box = self._most_nodes(lattice, points, m), box and box.meet(reached)
+        if box and lattice.nodes(box) <= most and not np.less(box.high, box.low).any():
+            return box
+        return lattice.place(reached, queries, most)
+
     def _through_lattices(
         self, queries: Floats, relative: bool, scale: float, box: Box | None = None
     ) -> Floats:
@@ -176,10 +191,7 @@ class KernelMean:
             floor, under = FAINTEST * self.summary.total * scale, math.nan
         out = todo = None
         for _ in range(MOST_WINDOWS):
-            most = self._most_nodes(lattice, points, queries.shape[1])
-            box = box and box.meet(reached)
-            if not box or lattice.nodes(box) > most or np.less(box.high, box.low).any():
-                box = lattice.place(reached, queries, most)
+            box = self._window(lattice, reached, box, points, queries)
             if box is None:
                 break
             values, missed = lattice.evaluate(points, box, queries, scale, floor, under)
@@ -212,24 +224,36 @@ class KernelMean:
         worthwhile = self.method == "binned" or cost > 3 * SETUP_COST
         return worthwhile and 4 * rounding_error(self.product.shapes[0]) < self.tol
 
-    def _points_between(self, queries: Floats) -> Points:
-        if not self.summary.binned or queries.size * 100 > self.summary.sample.rows:
-            return self._sorted_rows
-        h, pieces = self.product.h.item(0), self.product.shapes[0].pieces
-        knots = queries[0, np.isfinite(queries[0]), None] + h * np.arange(-pieces, pieces + 1)
-        cell = self._accuracy.cell
-        knots, width = knots.ravel(), pieces * h
-        if self.walls:
-            knots = self.walls[0].fold(knots)
-        points = self.summary.points_between(knots, width, cell * h, self.tol / 10 / cell)
-        return self._mirrored(points).sorted()
+    def _swept_between(self, queries: Floats) -> Floats:
+        """Few queries leave long stretches between the kernel's breaks, where cells will do."""
+        shape, h, cell = self.product.shapes[0], self.product.h.item(0), self._accuracy.cell
+        if self._cell:
+            return self._swept(queries, self._points.sorted())
+        parts = None
+        if self.summary.binned and queries.size * 100 <= self.summary.sample.rows:
+            knots = (queries[0, np.isfinite(queries[0]), None] + h * shape.breaks).ravel()
+            knots = self.walls[0].fold(knots) if self.walls else knots
+            slack = self.tol / 10 / cell
+            parts = self.summary.points_between(knots, shape.pieces * h, cell * h, slack)
+        if parts is None:
+            return self._swept(queries, self._sorted_rows)
 
-    def _swept(self, queries: Floats, points: Points) -> Floats:
+        def work(some: slice) -> Floats:
+            sets = (self._mirrored(part.sorted()).sorted() for part in parts[some])
+            return np.sum([self._swept(queries, points, SERIAL, False) for points in sets], axis=0)
+
+        cost = 10 * sum(part.n for part in parts) / len(parts)
+        return self._clip(np.sum(self.runner.map(work, len(parts), cost, most=1), axis=0))
+
+    def _swept(
+        self, queries: Floats, points: Points, runner: Runner | None = None, clip: bool = True
+    ) -> Floats:
         shape, h = self.product.shapes[0], self.product.h.item(0)
-        at = np.nan_to_num(queries[0], posinf=1.5e308, neginf=-1.5e308)
-        sums = self._clip(sweep(points, shape, h, at, self.runner))
-        sums[np.isnan(queries[0])] = np.nan
-        return sums
+        missing = np.isnan(queries[0])
+        at = np.where(missing, 0, queries[0]).clip(-1.5e308, 1.5e308)
+        sums = sweep(points, shape, h, at, runner or self.runner)
+        sums[missing] = np.nan
+        return self._clip(sums) if clip else sums
 
     # Sums over the points near each query
 
@@ -270,6 +294,8 @@ class KernelMean:
         tree = self._tree(points, queries.shape[1])
         error = self.tol * (1e-9 if self.product.signed else 10)
         add = partial(sum_at, tree, self.product, runner=self.runner, error=error)
+        if self.product.side:  # its sums are not shifted, so beyond this they are 0
+            add = partial(add, reach=SILENT)
         sums, shifts = add(queries, shifted=not self.product.side, left_out=left_out)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             for image, squares in query_images(queries, self.walls, self.product.h):
@@ -311,8 +337,10 @@ class KernelMean:
                 out[todo] = logs = self.logs_over(points, queries[:, todo])
                 # The points that matter lie within sqrt(-2 log(mean kernel value)) bandwidths.
                 farthest = tail_step(1, self.tol) / cell
-                todo = todo[math.log(self.summary.total) - logs > farthest**2 / 2]
-                if len(todo) < 32 or 64 * points.n > self.summary.sample.rows:
+                farthest = math.inf if self.product.side and farthest > SILENT else farthest
+                silent = (logs == -np.inf) & bool(self.product.side)
+                todo = todo[(math.log(self.summary.total) - logs > farthest**2 / 2) & ~silent]
+                if 16 * points.n > self.summary.sample.rows:
                     break
                 cell /= 8
         if len(todo):

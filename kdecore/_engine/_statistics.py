@@ -127,7 +127,8 @@ class Statistics:
         """From the sorted rows around a quantile, and the weight below them."""
         x, total = rows.x[0], self.sample.total
         if rows.weights is not None and self.sample.sampled:
-            weights = rows.weights[np.lexsort([rows.weights, x])]
+            tied = (x[1:] == x[:-1]).any()
+            weights = rows.weights[np.lexsort([rows.weights, x])] if tied else rows.weights
             positions = below + np.cumsum(weights) - weights / 2
             first, last = self._end_weights
             return float(np.interp(first / 2 + q * (total - (first + last) / 2), positions, x))
@@ -165,7 +166,7 @@ class Statistics:
         is far below any bandwidth.
         """
         sample = self.sample
-        if self.summary.sketched or (self.summary.binned and not sample.counted):
+        if self.summary.binned:
             if not len(repeats := self.summary.repeats):
                 return None
             cells = self.summary.tallies

@@ -35,7 +35,7 @@ class Summary:
 
     def __init__(self, sample: Sample, surveyed: bool = False, walls: Sequence[Walls] = ()) -> None:
         self.sample, self.surveyed = sample, surveyed
-        self.walls = tuple(walls) if any(ends != OPEN for ends in walls) else ()
+        self.walls = tuple(walls) if walls and any(ends != OPEN for ends in walls) else ()
         self.d, self.total, self.runner = sample.d, sample.total, sample.runner
         self.binned = sample.d == 1 and sample.rows > FEW_ROWS
         self._cells: dict[float, Cells] = {}
@@ -115,7 +115,10 @@ class Summary:
     @lazy
     def repeats(self) -> Floats:
         """Values of a long column that are seen to repeat: a cell alone cannot tell."""
-        some = np.sort(pilot(self.sample.values[0], 4096).astype(float))
+        some = pilot(self.sample.values[0], 4096).astype(float)
+        if self.sample.counted and self.sample.weights is not None:
+            some = np.append(some, some[pilot(self.sample.weights, 4096) > 1])
+        some = np.sort(some)
         return np.unique(some[1:][some[1:] == some[:-1]])
 
     @lazy
@@ -144,10 +147,11 @@ class Summary:
         """Few points that stand for the rows under functions that are cubic over `step`."""
         return self.cells(step).points(slack) if self.binned else self.rows
 
-    def points_between(self, knots: Floats, width: float, step: float, slack: float) -> Points:
-        """As `points`, sorted, for functions that may also break at the knots."""
-        points = bin_between(self.sample, knots, width, step, slack) if self.binned else None
-        return self.rows.sorted() if points is None else points
+    def points_between(
+        self, knots: Floats, width: float, step: float, slack: float
+    ) -> list[Points] | None:
+        """As `points`, in parts, for functions that may also break at the knots, or None."""
+        return None if self.sketched else bin_between(self.sample, knots, width, step, slack)
 
     def walls_of(self, axis: int) -> Walls:
         return self.walls[axis] if self.walls else OPEN

@@ -56,8 +56,11 @@ class Walls(NamedTuple):
             return np.minimum(np.maximum(y, 2 * self.low - y), 2 * self.high - y)
         cycle = self.length if self.periodic else 2 * self.length
         with np.errstate(invalid="ignore"):
-            turns = np.floor((y - self.low) / cycle)
-            y = y - np.multiply(turns, cycle, out=turns)
+            turns = y - self.low
+            turns /= cycle
+            np.floor(turns, out=turns)
+            turns *= cycle
+            y = np.subtract(y, turns, out=turns)
         if not self.periodic:
             y = np.minimum(y, 2 * self.high - y)
         return y.clip(self.low, self.high, out=y)

@@ -26,7 +26,7 @@ def read_bins(summary: Summary, bins: Any, given_range: Any, resolution: Any) ->
             f"A histogram has at most {MOST_AXES} axes, and the data have {d:,} columns. "
             "Pass fewer. If each row is a variable, transpose the data."
         )
-    listed = hasattr(bins, "__len__") and not isinstance(bins, str) and getattr(bins, "ndim", 1)
+    listed = _checks.is_sequence(bins)
     each = _checks.per_axis("bins", bins, d) if listed and len(bins) == d else [bins] * d
     steps = read_resolution(resolution, summary, Support.read(axes, None, None, None))
     most = max(int(summary.observations ** (1 / d) + 1e-9), 1)

@@ -23,7 +23,7 @@ def local_order(x: Floats, reach: Floats) -> Array:
 def query_blocks(y: Floats, reach: Floats) -> Iterator[Array]:
     """The indices of the finite queries, a few neighbours at a time."""
     order = local_order(y, reach)
-    order = order[np.isfinite(y).all(axis=0)[order]]
+    order = order[np.isfinite(y[:, order]).all(axis=0)]
     return (order[start : start + QUERY_BLOCK] for start in range(0, len(order), QUERY_BLOCK))
 
 
@@ -31,7 +31,7 @@ def group(points: Points, steps: Floats) -> tuple[Points, Array]:
     """The centre of mass of the points in each cell, and each point's cell."""
     with np.errstate(over="ignore"):
         labels, members = number_cells(np.floor(points.x / steps[:, None]))
-    masses, first = np.bincount(labels, points.masses), points.x[:, members]
+    masses, first = np.bincount(labels, points.masses).astype(float), points.x[:, members]
     # Offsets from a member lose no digits.
     offsets = (points.x - first.take(labels, axis=1)) * points.masses
     return Points(first + [np.bincount(labels, row) for row in offsets] / masses, masses), labels

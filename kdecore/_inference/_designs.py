@@ -17,7 +17,8 @@ from kdecore._types import Floats, lazy
 from kdecore.core._points import Points
 
 FEW_ROWS = 512  # up to here, rows are resampled themselves
-CACHE_BYTES = 2**25  # of resampled masses; the rest are drawn again from their seeds when needed
+CACHE_BYTES = 2**26  # of resampled masses; the rest are drawn again from their seeds when needed
+BATCH = 4  # blocks that are drawn together, on threads
 DRAW_COST = 50  # nanoseconds for one atom in one resample
 MOST_CLUSTER_DRAWS = 2**22  # past this, clusters are pooled at random, which keeps their variance
 
@@ -93,8 +94,10 @@ class Rows(Design):
         """Atoms, and the weight of one row in each: the sum of squared weights over the sum."""
         summary, squared = self.summary, self.summary.squared
         if summary.d == 1 and (summary.sample.rows > FEW_ROWS or summary.binned):
-            cells = summary.cells(self.steps.item(0))
-            points, other = cells.points(), squared.cells(self.steps.item(0))
+            # Two points to a cell allow wider cells than one does.
+            step = self.steps.item(0) * (1 if self.compact else 2)
+            cells, other = summary.cells(step), squared.cells(step)
+            points = cells.points()
             squares = np.zeros(len(cells))  # a weight's square can be too small to show
             squares[np.searchsorted(cells.edges, other.edges)] = other.masses
             own = np.searchsorted(cells.edges, points.x[0], side="right") - 1
@@ -113,10 +116,8 @@ class Rows(Design):
         n, shares = round(counts.sum()), counts / counts.sum()
         totals = rng.multinomial(n, np.add.reduceat(shares, atoms.starts).clip(max=1), size)
         seeds = rng.integers(2**63, size=len(atoms.starts))
-        kept = max(4, CACHE_BYTES // (4 * size * BLOCK))
 
-        @lru_cache(kept)
-        def draw(block: int) -> Floats:
+        def draw_one(block: int) -> Floats:
             own, p = np.random.default_rng(seeds[block]), shares[span(block)]
             if normal:
                 change = own.standard_normal((size, len(p))) * np.sqrt(n * p)
@@ -125,14 +126,23 @@ class Rows(Design):
             change *= units[span(block)] / self.summary.total
             return change.astype(np.float32)
 
-        def gain(blocks: slice) -> Floats:
-            return sum(draw(j).sum(axis=1, dtype=float) for j in range(blocks.start, blocks.stop))
+        @lru_cache(max(2, CACHE_BYTES // (4 * size * BLOCK * BATCH)))
+        def batch(first: int) -> list[Floats]:
+            def work(part: slice) -> list[Floats]:
+                return [draw_one(first + j) for j in range(part.start, part.stop)]
 
-        # With equal weights the total never changes, and only the cache is filled.
-        varies = normal or self.summary.sample.sampled
-        blocks = len(seeds) if varies else len(seeds) * (len(seeds) <= kept)
-        gains = self.summary.runner.map(gain, blocks, size * BLOCK * DRAW_COST, most=1)
-        return draw, np.sum(gains, axis=0) if varies else np.zeros(size)
+            count = min(BATCH, len(seeds) - first)
+            parts = self.summary.runner.map(work, count, size * BLOCK * DRAW_COST, most=1)
+            return [change for part in parts for change in part]
+
+        def draw(block: int) -> Floats:
+            return batch(block - block % BATCH)[block % BATCH]
+
+        gain = np.zeros(size)
+        if normal or self.summary.sample.sampled:  # or else the total never changes
+            for block in range(len(seeds)):
+                gain += draw(block).sum(axis=1, dtype=float)
+        return draw, gain
 
 
 class Clusters(Design):

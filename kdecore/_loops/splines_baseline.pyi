@@ -21,3 +21,6 @@ def read(
     under: float,
     out: Floats,
 ) -> int: ...
+def read_pieces(
+    x: Floats, pieces: Floats, origin: float, step: float, floor: float, under: float, out: Floats
+) -> int: ...

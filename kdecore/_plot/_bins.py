@@ -49,7 +49,7 @@ def histogram(
         steps = ax.stairs(density[kept], places[0], **style)
         color = steps.get_facecolor() if steps.get_fill() else steps.get_edgecolor()  # type: ignore[assignment]
         if band:
-            shade = {"fill": True, "color": color, "alpha": 0.25, "lw": 0}
+            shade: dict[str, Any] = {"fill": True, "color": color, "alpha": 0.25, "lw": 0}
             ax.stairs(band.upper[kept], places[0], baseline=band.lower[kept], **shade)
         ax.set_ylabel(f"density per {views[0].per}" if views[0].per else "density")
         if label is not None:

@@ -84,7 +84,9 @@ def _contours(
     label = style.pop("label", None)
     # An empty line takes the next colour, and stands for the contours in a legend.
     (key,) = ax.plot([], [], color=style.pop("color", None))
-    colors = {} if {"cmap", "colors"} & set(style) else {"colors": [key.get_color()]}
+    colors: dict[str, Any] = (
+        {} if {"cmap", "colors"} & set(style) else {"colors": [key.get_color()]}
+    )
     lines = ax.contour(x, y, heights, sorted(labels), **colors, **style)
     for text in ax.clabel(lines, fmt=labels, fontsize="small"):
         text.set(**TEXT)
@@ -120,6 +122,6 @@ def _scatter(
     x = x[:, ((x >= low) & (x <= high)).all(axis=0)]
     heights = fit.pdf(x) * views[0].stretch(x[0]) * views[1].stretch(x[1])
     order = np.argsort(heights)  # the densest on top
-    places = (view.place(row[order]) for view, row in zip(views, x, strict=True))
-    dots = ax.scatter(*places, c=heights[order], **{"s": 10, "linewidths": 0, **style})
+    across, up = (view.place(row[order]) for view, row in zip(views, x, strict=True))
+    dots = ax.scatter(across, up, c=heights[order], **{"s": 10, "linewidths": 0, **style})
     ax.figure.colorbar(dots, ax=ax, label="density")

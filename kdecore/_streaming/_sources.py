@@ -47,9 +47,16 @@ class Reader:
         return Reader(counts is not None, nan_policy, runner, support or (None, None, None))
 
     def __call__(self, chunk: Any, weights: Any) -> Sample:
-        given = (None, weights) if self.counted else (weights, None)
+        weights, counts = (None, weights) if self.counted else (weights, None)
         sample = read_sample(
-            chunk, *given, self.nan_policy, False, self.runner, self.support[1], streamed=True
+            chunk,
+            weights,
+            counts,
+            self.nan_policy,
+            False,
+            self.runner,
+            self.support[1],
+            streamed=True,
         )
         if not sample.rows or all(entry is None for entry in self.support):
             return sample

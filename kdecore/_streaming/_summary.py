@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._engine._accuracy import LOOSEST, accuracy, tail_step
+from kdecore._engine._accuracy import LOOSEST, SILENT, accuracy, break_error, tail_step
 from kdecore._engine._statistics import SINGLE_VALUE
 from kdecore._engine._summary import Summary
 from kdecore._engine._walls import Walls
@@ -23,9 +23,6 @@ from kdecore.core._points import Points
 from kdecore.core._sweep import sweep
 from kdecore.core._tiles import Tiles
 
-# The most that two points miss of a cell's sum, for a unit jump in the value and in each of the
-# first derivatives, in powers of the step.
-BREAK_ERRORS = (1, 1 / 12, 1 / 50, 1 / 50)
 PLANE_STEPS = 8  # to a bandwidth, where the tiles allow: logs then hold to as many bandwidths out
 IN_MEMORY = "or use the data in memory"
 Recount = Callable[[list[Bins], bool], Floats]  # reads the rows again, with weights squared or not
@@ -118,7 +115,7 @@ class Sketched(Summary):
 
     def vouch(self, mean: Any, queries: Floats, logs: Floats | None = None) -> None:
         limit, inexact = self._far_limit(mean.product.h, mean.tol)
-        if inexact is None or mean.product.compact or (logs is None and limit > 39):
+        if inexact is None or mean.product.compact or (logs is None and limit > SILENT):
             return
         logs = (mean.log_at(queries) if logs is None else logs) - mean.log_scale
         far = ~(logs > math.log(self.total) - limit**2 / 2) & np.isfinite(queries).all(axis=0)
@@ -177,9 +174,6 @@ class Line(Sketched):
     def cells(self, step: float) -> Cells:
         return super().cells(max(step, self.survey.step))
 
-    def points_between(self, knots: Floats, width: float, step: float, slack: float) -> Points:
-        return self.rows
-
     def without(self, values: Floats) -> Summary:
         def rest(cells: Cells) -> Cells:
             keep = np.ones(len(cells), bool)
@@ -195,14 +189,12 @@ class Line(Sketched):
     def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
         self._require_fine([self._blur], [accuracy((shape,), tol, False).cell * h[0]], h, tol)
         if isinstance(shape, Compact) and self._blur:
-            pieces = [shape.derivative(k) for k in range(min(4, shape.polynomials.size))]
-            jumps = [np.dot(piece.jumps(), [1, 2]) for piece in pieces]  # type: ignore[attr-defined]
-            ratio = self._blur / h[0]
-            error = sum(jump * BREAK_ERRORS[k] * ratio**k for k, jump in enumerate(jumps))
+            error = break_error(shape, self._blur / h[0])
             peak = np.abs(sweep(self.rows, shape, h[0], self.pilot[0], self.runner)).max()
             if (error := error * self.survey.masses[self._mixed].max() / peak) > tol:
+                flaw = "jump" if any(shape.jumps()) else "kink"
                 raise ValueError(
-                    f"This kernel's {'jump' if jumps[0] else 'kink'} falls inside the sketch's "
+                    f"This kernel's {flaw} falls inside the sketch's "
                     f"cells, which could cost {error:.1g} of the peak. Use a smooth kernel such as "
                     f'"gaussian", a looser tol, {IN_MEMORY}.'
                 )
@@ -246,7 +238,7 @@ class Plane(Sketched):
         return self._tiles.node_points(self.layer, sharp=True)
 
     @lazy
-    def positive_rows(self) -> Points:  # type: ignore[override]
+    def positive_rows(self) -> Points:
         """The finest nodes with their blur, which is far below a bandwidth's."""
         tiles = self.state.tiles
         assert tiles is not None
@@ -267,7 +259,7 @@ class Plane(Sketched):
     def _levels(self) -> dict[tuple[float, ...], Plane]:
         return {}
 
-    def at_scale(self, h: Sequence[float]) -> Plane:
+    def at_scale(self, h: Sequence[float] | Floats) -> Plane:
         step = tuple(power_of_two(width / PLANE_STEPS) for width in h)
         if step not in self._levels:
             level = Plane(self.state, self.runner, self.walls, None, self.layer, np.array(step))

@@ -18,12 +18,12 @@ from kdecore._engine._summary import Summary
 from kdecore._fit import Fit
 from kdecore._kernels import Kernel, family
 from kdecore._sample import Sample
-from kdecore._support import WHOLE_LINE, Support
+from kdecore._support import whole_space
 from kdecore._threads import Runner
 from kdecore._types import Array, Floats
 
 TOL = 1e-6
-SILENT = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
+NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
 
 
 class Settings(NamedTuple):
@@ -73,7 +73,7 @@ class Densities:
         self.fits: dict[int, Fit] = {}
         if summaries:
             self.bandwidths[list(summaries)] = _bandwidths(list(summaries.values()), settings)
-        support, shape = Support((WHOLE_LINE,) * len(axes)), family(settings.kernel).shape
+        support, shape = whole_space(len(axes)), family(settings.kernel).shape
         for k, summary in summaries.items():
             h = self.bandwidths[k].tolist()
             self.fits[k] = Fit(
@@ -107,9 +107,9 @@ class Densities:
             wanted = np.isnan(logs[k]) & ~missing
             logs[k, np.isnan(logs[k])] = -np.inf
             if self.smoothing > 1e-3:
-                wanted &= ~seen | Box(*fit.summary.extent).widen([SILENT * h for h in fit.h]).holds(
-                    x
-                )
+                wanted &= ~seen | Box(*fit.summary.extent).widen(
+                    [NEGLIGIBLE * h for h in fit.h]
+                ).holds(x)
             if wanted.any():
                 logs[k, wanted] = fit.logpdf(x[:, wanted])
         # Far from the data the logs are huge, and would swamp the terms that they are added to.
@@ -129,7 +129,9 @@ def _summarise(
     counts: Floats | None,
     runner: Runner,
 ) -> Summary | None:
-    values = columns[0][rows][None] if len(columns) == 1 else np.array([c[rows] for c in columns])
+    values = (
+        columns[0].take(rows)[None] if len(columns) == 1 else np.array([c[rows] for c in columns])
+    )
     sample = Sample(values, axes, counts, counts is not None, runner)
     if (missing := np.isnan(values[0])).any():
         sample = sample.subset(~missing)

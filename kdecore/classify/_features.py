@@ -18,6 +18,7 @@ _LABEL_TYPES = (str, bytes, bool, np.bool_)
 class Continuous:
     def __init__(self, values: Any, name: Hashable, classes: Classes, settings: Settings) -> None:
         column, self.axis = read_column(values, name)
+        column = np.ascontiguousarray(column)  # once, and not for each class
         self.name, self.densities = name, Densities([column], [self.axis], classes, settings)
         self.bandwidths = self.densities.bandwidths[:, 0]
 

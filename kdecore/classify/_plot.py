@@ -25,6 +25,7 @@ def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -
     axes = np.ravel(axes)
     if len(axes) != len(features):
         raise ValueError(f"There are {len(axes)} Axes for {len(features)} features. Pass one each.")
+    x: Array
     for feature, ax in zip(features, axes, strict=True):
         if isinstance(feature, Categorical):
             x = places = np.arange(min(len(feature.levels), MOST_LEVELS))
@@ -33,8 +34,8 @@ def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -
             ax.set_xlabel(str(feature.name), **TEXT)
         else:
             fits = feature.densities.fits.values()
-            ends = [Statistics(fit.summary).rough_quantiles(SHOWN) for fit in fits] or [0]
-            x = np.linspace(np.min(ends), np.max(ends), 400)  # type: ignore[assignment]
+            ends = [Statistics(fit.summary).rough_quantiles(SHOWN) for fit in fits] or [SHOWN]
+            x = np.linspace(np.min(ends), np.max(ends), 400)
             view = View(feature.axis, x[-1] - x[0])
             places = view.place(x)
             view.dress(ax, "x")

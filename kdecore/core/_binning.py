@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kdecore import _loops
-from kdecore._columns import pilot
+from kdecore._columns import PILOT_ROWS, pilot
 from kdecore._sample import LARGEST_VALUE, Sample
 from kdecore._threads import CHUNK_ITEMS
 from kdecore._types import Array, Floats
@@ -20,14 +20,17 @@ MOST_SPILLED = 2**19  # rows that a thread holds before it reduces them to cells
 
 def densest(values: Floats, width: float) -> tuple[float, float]:
     """The least and greatest of the most sorted values that fit in `width`."""
+    if values.item(-1) - values.item(0) <= width:
+        return values.item(0), values.item(-1)
     ends = np.searchsorted(values, values + width, side="right")
     first = int(np.argmax(ends - np.arange(len(values))))
     return values.item(first), values.item(ends[first] - 1)
 
 
 def _sorted_pilot(sample: Sample) -> Floats:
-    some = np.sort(pilot(sample.values[0]).astype(float))
-    if not -LARGEST_VALUE <= some[0] <= some[-1] <= LARGEST_VALUE:
+    some = pilot(sample.values[0], min(PILOT_ROWS, 64 + sample.rows // 512)).astype(float)
+    some.sort()
+    if not -LARGEST_VALUE <= some.item(0) <= some.item(-1) <= LARGEST_VALUE:
         sample.require_finite()
     return some
 
@@ -58,8 +61,9 @@ class _Share:
 
 def _bin_window(
     sample: Sample, step: float, start: float, cells: int, closed: Array | None = None
-) -> tuple[list[Cells], list[Points]]:
-    """Bin one column in one pass. Rows outside the window, or in a closed cell, come back whole.
+) -> tuple[list[Cells], list[list[Points]]]:
+    """Bin one column in one pass. Rows outside the window, or in a closed cell, come back whole,
+    in a list for each thread.
 
     Without closed cells, rows outside the window are reduced to cells as they pile up.
     """
@@ -91,7 +95,7 @@ def _bin_window(
     count = _loops.binning.occupied(moments, start, step, edges)
     dense = Cells(step, edges[:count], moments[:count])
     reduced = [part for share in shares for part in share.reduced]
-    return [dense, *reduced], [part for share in shares for part in share.spilled]
+    return [dense, *reduced], [share.spilled for share in shares if share.spilled]
 
 
 def _bin_spilled(spilled: list[Points], sample: Sample, step: float) -> Cells:
@@ -113,13 +117,15 @@ def bin_cells(sample: Sample, step: float) -> Cells:
         return Cells.of_points(Points(sample.values, sample.weights), step)
     window = _place_window(_sorted_pilot(sample), step, _most_cells(sample.rows))
     parts, spilled = _bin_window(sample, step, *window)
-    return Cells.merge([*parts, _bin_spilled(spilled, sample, step)] if spilled else parts)
+    if spilled:
+        parts.append(_bin_spilled([part for share in spilled for part in share], sample, step))
+    return Cells.merge(parts)
 
 
 def bin_between(
     sample: Sample, knots: Floats, width: float, step: float, slack: float
-) -> Points | None:
-    """Sorted points for a function that is cubic over `step`, but may break at the knots.
+) -> list[Points] | None:
+    """Sets of points for a function that is cubic over `step`, but may break at the knots.
 
     Rows in a cell with a knot are kept whole, so the cells are made much finer than the knots.
     None if they cannot be. Each knot is a query plus or minus at most `width`.
@@ -138,10 +144,7 @@ def bin_between(
     for sides in (knots - blur, knots + blur):
         closed[((sides.clip(start, end) - start) / step).astype(np.intp)] = 1
     (binned,), spilled = _bin_window(sample, step, start, cells, closed)
-    if not spilled:
-        return binned.points(slack)
-    points = Points.join([binned.points(slack), Points.join(spilled).sorted()])
-    return points.take(np.argsort(points.x[0], kind="stable"), ordered=True)  # merges two runs
+    return [binned.points(slack)] * bool(len(binned)) + [Points.join(part) for part in spilled]
 
 
 def rows_between(sample: Sample, spans: Floats) -> tuple[Points, Floats]:

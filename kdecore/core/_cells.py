@@ -26,6 +26,10 @@ class Cells:
 
     def __init__(self, step: float, edges: Floats, moments: Floats) -> None:
         self.step, self.edges, self.moments = step, edges, moments
+        self._points: dict[float, Points] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[float, Floats, Floats]]:
+        return Cells, (self.step, self.edges, self.moments)
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -50,6 +54,8 @@ class Cells:
     @staticmethod
     def merge(parts: Sequence[Cells]) -> Cells:
         """All the cells together, at the coarsest of their steps."""
+        if len(parts) == 1:
+            return parts[0]
         step = max(part.step for part in parts)
         return reduce(Cells._add, (part.coarsen(step) for part in reversed(parts)))
 
@@ -67,9 +73,11 @@ class Cells:
         There are two to a cell, with positive weights, unless float64 cannot place them within
         `slack` steps: then there are four, and some weights may be negative.
         """
-        x, weights = np.empty(4 * len(self)), np.empty(4 * len(self))
-        count = _loops.binning.quadrature(self.edges, self.moments, self.step, slack, x, weights)
-        return Points(x[None, :count], weights[:count], ordered=True)
+        if slack not in self._points:
+            x, masses = np.empty(4 * len(self)), np.empty(4 * len(self))
+            count = _loops.binning.quadrature(self.edges, self.moments, self.step, slack, x, masses)
+            self._points[slack] = Points(x[None, :count], masses[:count], ordered=True)
+        return self._points[slack]
 
     @lazy
     def masses(self) -> Floats:

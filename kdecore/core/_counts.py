@@ -55,6 +55,8 @@ def count(sample: Sample, axes: list[Bins]) -> Floats:
         np.add.at(counts, found[0], 1.0 if weights is None else weights)
 
     size, cost = math.prod(shape), sum(bins.cost for bins in axes)
-    parts = sample.runner.fold(lambda: np.zeros(size), work, sample.rows, cost, 2 * size)
+    parts: list[Floats] = sample.runner.fold(
+        lambda: np.zeros(size), work, sample.rows, cost, 2 * size
+    )
     sample.check_extent(extents)
     return add_up(parts).reshape(shape)[(slice(-1),) * len(axes)].copy()

@@ -12,6 +12,7 @@ from kdecore.core._points import Points, add_up
 
 WIDTH = 8  # the highest order, and the nodes that the loops touch on the last axis
 POINT_COSTS = {1: 2.0, 2: 10.0, 3: 100.0}  # nanoseconds to spread or read one, by dimension
+PIECE_QUERIES = 48  # to a node, from which it pays to work out each cell's polynomial first
 
 
 @cache
@@ -68,7 +69,18 @@ def read(
     full = lattice.reshape((1,) * (3 - lattice.ndim) + lattice.shape)
     out = np.empty(queries.shape[1])
 
+    pieces = None
+    if lattice.ndim == 1 and len(out) > PIECE_QUERIES * (len(lattice) + 256):
+        pieces = np.full((len(lattice) - WIDTH + 2, WIDTH), np.nan)
+        windows = np.lib.stride_tricks.sliding_window_view(lattice, WIDTH)[:, :order]
+        np.einsum("cj,kj->ck", windows, basis(order)[:, :order], out=pieces[:-1])
+
     def work(rows: slice) -> int:
+        if pieces is not None:
+            start, width = origin.item(), step.item()
+            return _loops.splines.read_pieces(
+                queries[0, rows], pieces, start, width, floor, under, out[rows]
+            )
         return _loops.splines.read(
             queries[:, rows], basis(order), order, origin, step, full, floor, under, out[rows]
         )

@@ -26,43 +26,46 @@ def _shifts(shape: Shape) -> Floats:
 @cache
 def rounding_error(shape: Shape) -> float:
     """The most that a sweep loses to rounding, for each unit of weight in a window."""
-    return float(np.abs(_shifts(shape)).sum() * np.finfo(float).eps)
+    stretch = 2.0 ** (shape.polynomials.shape[1] - 1) if _in_one(shape) else 1
+    return float(np.abs(_shifts(shape)).sum() * np.finfo(float).eps * stretch)
+
+
+@cache
+def _in_one(shape: Shape) -> bool:
+    """Whether both sides are one polynomial, short enough to lose little over twice the span."""
+    plain = shape.pieces == 1 and not (shape.odd or shape.side)
+    return plain and shape.polynomials.size <= 5 and len(shape.breaks) == 2
 
 
 def sweep(points: Points, shape: Shape, h: float, queries: Floats, runner: Runner) -> Floats:
     """Sum over sorted points at a vector of finite queries."""
     x, m = points.x[0], len(queries)
-    order = None if (queries[1:] >= queries[:-1]).all() else np.argsort(queries)
-    at = np.ascontiguousarray(queries if order is None else queries[order])
-    sums = np.zeros(m)
+    out = np.empty(m)
     shifts = _shifts(shape)
     # A cumulative shape is a step, less the tail on the step's side and plus it on the other.
     signs = {1: -shape.side or 1, -1: shape.side or (-1 if shape.odd else 1)}
+    signs = {0: 1} if _in_one(shape) else signs
+    beside = _mass_beside(points, shape.side) if shape.side else None
 
     def work(rows: slice) -> None:
-        ends = np.empty((rows.stop - rows.start, 2), dtype=np.intp)
+        at = np.ascontiguousarray(queries[rows])
+        order = slice(None) if (at[1:] >= at[:-1]).all() else np.argsort(at)
+        at, sums, ends = at[order], np.zeros(len(at)), np.empty((len(at), 2), dtype=np.intp)
         for piece in range(shape.pieces):
             for side, sign in signs.items():
                 table = sign * shifts[piece]
-                _loops.sweep.slide(
-                    x, points.weights, table, h, piece, side, at[rows], ends, sums[rows]
-                )
+                _loops.sweep.slide(x, points.weights, table, h, piece, side, at, ends, sums)
+        if beside is not None:
+            sums += beside[np.searchsorted(x, at, side="right")]
+        out[rows][order] = sums
 
+    # Each chunk of unsorted queries goes over all the points, so chunks are as long as can be.
     terms = shifts.shape[1]
-    runner.map(work, m, shape.pieces * (20 + 4 * terms + 2 * terms * points.n / max(m, 1)))
-    if shape.side:
-        sums += _mass_beside(points, at, shape.side)
-    if order is None:
-        return sums
-    out = np.empty(m)
-    out[order] = sums
+    cost = min(shape.pieces * (40 + 4 * terms + 2 * terms * points.n / max(m, 1)), 1e6)
+    runner.map(work, m, cost, most=2**20)
     return out
 
 
-def _mass_beside(points: Points, at: Floats, side: int) -> Floats:
-    """The weight at or below each query, or above it, summed from that end to keep its digits."""
-    count = np.searchsorted(points.x[0], at, side="right")
-    count = count if side > 0 else points.n - count
-    if points.weights is None:
-        return count.astype(float)
-    return np.concatenate([[0], np.cumsum(points.weights[::side])])[count]
+def _mass_beside(points: Points, side: int) -> Floats:
+    """The weight before each index, or from it on, summed from that end to keep its digits."""
+    return np.append(0, np.cumsum(points.masses[::side]))[::side]

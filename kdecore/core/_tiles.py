@@ -93,7 +93,7 @@ class Tiles:
         filled &= np.isfinite(keys[:, first]).all(axis=0)
         if not (taken := filled[labels[old:]]).any():
             return self
-        places, count = np.cumsum(filled) - 1, np.count_nonzero(filled)
+        places, count = np.cumsum(filled) - 1, int(filled.sum())
         # The tiles are stacked into one lattice, and each row is moved to its tile's place there.
         with np.errstate(invalid="ignore"):
             steps -= keys[:, old:] * SIDE

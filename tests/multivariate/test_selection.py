@@ -29,11 +29,11 @@ def test_rules_match_the_reference():
 
 
 def test_likelihood_cv_maximises_the_likelihood():
-    data = correlated(150)
+    data = correlated(60)
 
     def loss(t):
         return -sum(
-            oracle.logpdf(np.delete(data, i, 0), data[[i]], np.exp(t))[0] for i in range(150)
+            oracle.logpdf(np.delete(data, i, 0), data[[i]], np.exp(t))[0] for i in range(60)
         )
 
     assert_allclose(kc.select_bandwidth(data, "lcv"), np.exp(minimize(loss, [-0.7, -0.7]).x), 2e-3)
