@@ -293,9 +293,9 @@ class KDE(Estimate):
 
 
 def plot_groups(
-    groups: Mapping[Any, Any], ax: Axes | None = None, band: bool = False, **options: Any
+    groups: Any, ax: Axes | None = None, band: bool = False, range: Any = None, **options: Any
 ) -> Axes:
-    """Draw a labelled curve for each group on one Axes, over a common range.
+    """Draw a labelled curve for each group on one Axes, over a common `range`.
 
     Each group is a `KDE` of one column, or data for `KDE(data, **options)`. `groups` is a dict,
     or pairs such as a pandas `groupby` gives.
@@ -308,7 +308,7 @@ def plot_groups(
         raise ValueError("There are no groups. Pass a dict from labels to data.")
     for estimate in estimates.values():
         estimate._fit.require_one_column("plot_groups")
-    return _curves.groups(estimates, ax, band)
+    return _curves.groups(estimates, ax, band, range)
 
 
 def density(

@@ -65,13 +65,14 @@ def curve(
     return ax
 
 
-def groups(estimates: dict[Any, KDE], ax: Axes | None, band: bool) -> Axes:
+def groups(estimates: dict[Any, KDE], ax: Axes | None, band: bool, given_range: Any) -> Axes:
     ax, fits = ax or pyplot.gca(), [kde._fit for kde in estimates.values()]
+    (given,) = _checks.pairs("range", given_range, 1)
     lows, highs = zip(
-        *(fit.axes[0].decode(np.array(window(fit, (None, None)))) for fit in fits), strict=True
+        *(fit.axes[0].decode(np.array(window(fit, given))) for fit in fits), strict=True
     )
     for (label, kde), fit in zip(estimates.items(), fits, strict=True):
-        common = None if fit.support.domains[0].periodic else (min(lows), max(highs))
+        common = given if fit.support.domains[0].periodic else (min(lows), max(highs))
         curve(kde, ax, band, False, common, {"label": label})
     return ax
 
