@@ -15,7 +15,12 @@ kc.plot_groups(flights.groupby("origin")["dep_delay"], left, band=True, range=(-
 kde = kc.KDE(flights["dep_delay"])
 days = flights["month"] * 100 + flights["day"]
 for label, cluster in (("days resampled", days), ("flights resampled", None)):
-    kde.plot(right, kde.confidence_band(cluster=cluster, rng=0), range=(10, 60), label=label)
+    band = kde.confidence_band(cluster=cluster, rng=0)
+    print(f"largest standard error with {label}: {band.standard_error.max():.5f}")
+    near = (band.x > -9) & (band.x < 1)
+    right.fill_between(band.x[near], band.lower[near], band.upper[near], alpha=0.6, label=label)
+right.set(xlabel="dep_delay", title="95% bands for all airports")
+right.legend()
 figure.savefig("flight_delays.png")
 
 planned = pd.to_datetime(flights[["year", "month", "day", "hour", "minute"]])

@@ -13,5 +13,5 @@ print("the usual wait after an eruption of 2 minutes:", kde.conditional({"erupti
 figure = pyplot.figure(figsize=(9, 6.5), layout="constrained")
 for place, kind in enumerate(("contour", "filled", "scatter", "surface"), 1):
     ax = figure.add_subplot(2, 2, place, projection="3d" if kind == "surface" else None)
-    kde.plot(ax, kind=kind, coverage=(0.25, 0.5, 0.9)).set_title(kind)
+    kde.plot(ax, kind=kind, coverage=(0.5, 0.9)).set_title(kind)
 figure.savefig("two_columns.png")

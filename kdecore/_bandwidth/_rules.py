@@ -35,7 +35,7 @@ RULES = ("auto", *THUMB_RULES, *GAUSSIAN_RULES, *KERNEL_RULES)
 
 _AMBIGUOUS = {
     "scott": "SciPy's is data.std(ddof=1) * n**-0.2, which you can pass as a number; "
-    'statsmodels\' and KDEpy\'s is "normal_reference"; R\'s bw.nrd is "nrd"',
+    'statsmodels\' is "normal_reference"; KDEpy\'s is that with adjust=0.944; R\'s bw.nrd is "nrd"',
     "silverman": 'R\'s bw.nrd0 and statsmodels\' is "nrd0"; KDEpy\'s is "normal_reference"; '
     "SciPy's is 1.0592 * data.std(ddof=1) * n**-0.2, which you can pass as a number",
 }

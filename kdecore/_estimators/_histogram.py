@@ -162,7 +162,7 @@ class Histogram:
         )
         band = Band(middles, shares / volumes, lower / volumes, upper / volumes)
         error = np.sqrt(variances) / volumes
-        return band.described(error, level, "each bin's average density", simultaneous)
+        return band._described(error, level, "each bin's average density", simultaneous)
 
     def plot(self, ax: Axes | None = None, band: Band | bool | None = None, **style: Any) -> Axes:
         """Draw steps, or for two columns a map. `band=True` shades the default band."""

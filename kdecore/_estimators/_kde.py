@@ -224,7 +224,7 @@ class KDE(Estimate):
         rows = _intervals.limits(fit, queries, request, cluster, rng)
         *curves, error = (row.reshape(shape)[()] for row in rows)
         covered = _intervals.COVERED[request.bias]
-        return Band(x, *curves).described(error, request.level, covered, request.simultaneous)
+        return Band(x, *curves)._described(error, request.level, covered, request.simultaneous)
 
     def pointwise_bias(self, x: Any) -> Floats:
         """Estimate the leading term of the bias of `pdf` at x."""

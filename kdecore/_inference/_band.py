@@ -33,7 +33,7 @@ class Band(_Curves):
     level: float
     covers: str
 
-    def described(self, standard_error: Floats, level: float, what: str, joint: bool) -> Band:
+    def _described(self, standard_error: Floats, level: float, what: str, joint: bool) -> Band:
         """Set the attributes, and return the band."""
         self.standard_error, self.level = standard_error, level
         self.covers = f"{what}, at {'all points at once' if joint else 'each point on its own'}"

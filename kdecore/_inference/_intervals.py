@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from kdecore import _checks
+from kdecore._bandwidth._column import LEAST_SIZE, Column
 from kdecore._fit import Fit
 from kdecore._inference._atoms import QUERY_BLOCK, query_blocks
 from kdecore._inference._designs import Clusters, Design, Rows
@@ -65,12 +66,30 @@ def variances(design: Design, y: Floats, mean: Floats) -> Floats:
     return out
 
 
+def _band_widths(fit: Fit, undersmooth: bool) -> list[float]:
+    """The band's bandwidths. Where the estimate does not show the data's rounding, nor may they.
+
+    A corrected kernel passes more of the ripple, as a higher order does.
+    """
+    widths = []
+    for axis, h in enumerate(fit.h):
+        width = h * fit.summary.size**-UNDERSMOOTHING if undersmooth else h
+        if fit.support.root is None and fit.summary.size >= LEAST_SIZE:
+            (low,), (high,) = (summary := fit.summary.columns([axis])).extent
+            if low < high and (column := Column(summary, fit.kernel)).step:
+                floor = column.kernel_floor * column.unit
+                if h > 0.99 * floor:
+                    width = max(width, floor * (1 if undersmooth else 1.25))
+        widths.append(width)
+    return widths
+
+
 def limits(fit: Fit, x: Floats, request: Request, cluster: Any, rng: Any) -> Floats:
     """Rows of the centre, the lower and upper limits, and the standard error."""
     if np.isnan(x).any():
         raise ValueError("x has NaN values, at which there is no band. Remove them.")
-    if request.bias == "undersmooth":
-        fit = fit.with_bandwidth([h * fit.summary.size**-UNDERSMOOTHING for h in fit.h])
+    if request.bias != "ignore":
+        fit = fit.with_bandwidth(_band_widths(fit, request.bias == "undersmooth"))
     y, outside = fit.support.inward(x)
     influence = Influence(fit, request.bias == "robust")
     design = Rows(influence) if cluster is None else Clusters(influence, cluster)

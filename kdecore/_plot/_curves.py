@@ -34,8 +34,15 @@ def hidden_share(column: Fit, ends: tuple[float, float]) -> float:
 
 
 def curve(
-    kde: KDE, ax: Axes | None, band: Any, rug: bool, given_range: Any, style: dict[str, Any]
+    kde: KDE,
+    ax: Axes | None,
+    band: Any,
+    rug: bool,
+    given_range: Any,
+    style: dict[str, Any],
+    common: bool = False,
 ) -> Axes:
+    """A group's `common` range is not the caller's choice, so what it hides is stated."""
     if not (band is None or isinstance(band, Band | bool)):
         raise TypeError(f"band must be True, or a Band from confidence_band, not {band!r:.40}.")
     fit = kde._fit
@@ -59,7 +66,8 @@ def curve(
         ax.vlines(ticks, 0, 0.03, transform=ax.get_xaxis_transform(), colors=color, lw=0.5)
     view.dress(ax, "x")
     ax.set_ylabel(f"density per {view.per}" if view.per else "density")
-    note_cropped(ax, hidden_share(fit, ends), color)
+    if given_range is None or common:
+        note_cropped(ax, hidden_share(fit, ends), color)
     if label is not None:
         add_legend(ax, line, label)
     return ax
@@ -73,7 +81,7 @@ def groups(estimates: dict[Any, KDE], ax: Axes | None, band: bool, given_range: 
     )
     for (label, kde), fit in zip(estimates.items(), fits, strict=True):
         common = given if fit.support.domains[0].periodic else (min(lows), max(highs))
-        curve(kde, ax, band, False, common, {"label": label})
+        curve(kde, ax, band, False, common, {"label": label}, given_range is None)
     return ax
 
 

@@ -40,7 +40,7 @@ def draw(
         for axis, (low, high), domain in zip(fit.axes, ends, fit.support.domains, strict=True)
     ]
     hidden = 0.0
-    if any(map(hidden_share, columns, ends)):
+    if given_range is None and any(map(hidden_share, columns, ends)):
         hidden = 1 - float(mass(fit, mesh(list(np.array(ends))), 1) @ [1, -1, -1, 1])
     ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else pyplot.gca())
     if kind == "scatter":

@@ -140,3 +140,10 @@ def test_bias_and_amise_approach_their_formulas(kernel):
 def test_bad_requests_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         kc.KDE([0.0, 1, 2, 4], 1).confidence_band(**options)
+
+
+@pytest.mark.parametrize("bias", ["robust", "undersmooth"])
+def test_a_band_does_not_show_the_rounding(bias):
+    kde = kc.KDE(np.round(8 * oracle.normal(300_000)), 0.6)
+    centre = kde.confidence_band([0, 0.5, 1], bias=bias, **POINTWISE).density
+    assert centre[1] == pytest.approx((centre[0] + centre[2]) / 2, rel=0.006)
