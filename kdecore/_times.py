@@ -38,6 +38,11 @@ def unwrap(values: Any, what: str) -> tuple[Array, Any]:
     return array, zone
 
 
+def _all_missing(values: Array) -> bool:
+    """Missing values say nothing of their kind."""
+    return all(is_missing(value) or value != value for value in values.flat)
+
+
 def _is_length(value: Any) -> bool:
     return isinstance(value, dt.timedelta | dt.time | np.timedelta64)
 
@@ -137,6 +142,8 @@ class TimeAxis(Axis):
 
     def encode(self, values: Any, what: str) -> Array:
         times, zone = unwrap(values, what)
+        if times.dtype.kind in "fOmM" and _all_missing(times):
+            return np.full(times.shape, np.nan)
         wanted = "datetimes" if self.kind == "M" else "timedeltas"
         if times.dtype.kind != self.kind:
             raise TypeError(f"The data are {wanted}, but {what} is not. Pass {wanted}.")

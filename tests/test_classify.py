@@ -165,3 +165,29 @@ def test_bad_input_is_refused_and_changes_nothing(model):
     ]:
         with pytest.raises(ValueError, match=message):
             model(**options).fit(X, y)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_missing_labels_and_moved_columns_are_refused(model):
+    X, y = labelled(40, 2)
+    for labels in ([*"ab" * 19, "a", np.nan], np.ma.masked_array(y, np.arange(40) == 3)):
+        with pytest.raises(ValueError, match="missing"):
+            model().fit(X, labels)
+    with pytest.raises(ValueError, match="columns"):
+        model().fit(pd.DataFrame(X), y).predict(pd.DataFrame(X)[[1, 0]])
+    tiny = model().fit(X, y, np.full(40, 1e-200))
+    assert_allclose(tiny.predict_proba(X), model().fit(X, y).predict_proba(X))
+    padded = model(0.5).fit(np.c_[X, np.zeros(40)], y)
+    assert_allclose(*padded.predict_proba([[0, 0, 0], [0, 0, 1e8]]))
+
+
+def test_naive_bayes_reads_rows_and_gaps_as_they_are_meant():
+    X, y = labelled(200, 2)
+    rows = tuple((value, "same") for value in X[:, 0])
+    assert KernelNaiveBayes().fit(rows, y).score(rows, y) > 0.7
+    with pytest.raises(TypeError, match="same kind"):
+        KernelNaiveBayes().fit(X > 1, y).predict(X)
+    times = pd.DataFrame({"t": pd.to_datetime(X[:, 0], unit="D", utc=True)})
+    model = KernelNaiveBayes().fit(times, y)
+    for gap in (None, np.nan, pd.NaT):
+        assert_allclose(model.predict_proba(pd.DataFrame({"t": [gap]}))[0], model.class_prior_)

@@ -7,7 +7,10 @@ import numpy as np
 from kdecore._bandwidth._column import Column
 from kdecore._bandwidth._plugin import two_stage_curvature
 from kdecore._bandwidth._rules import without_atoms
+from kdecore._engine._summary import Summary
+from kdecore._sample import Sample
 from kdecore._types import Floats
+from kdecore.core._binning import rows_between
 
 NORMAL_REFERENCE = (24 * math.sqrt(math.pi)) ** (1 / 3)
 OVERSMOOTHED = 3.729  # times sd * n**(-1 / 3): the widest best bin for that variance
@@ -37,7 +40,7 @@ def _cross_validated(column: Column) -> float:
     """Rudemo (1982). On long data, trial edges lie on those of cells, so the counts are exact."""
     summary, points = column.summary, column.statistics.points
     x, quantum, origin = points.x[0], column.step, _origin(column, None)
-    if summary.binned and not column.step:
+    if summary.binned and not column.step and summary.survey.step > 1e-9 * column.unit:
         quantum = summary.survey.step
         origin -= origin % quantum
     widest = OVERSMOOTHED * min(column.statistics.sd, 3 * column.unit) * column.n ** (-1 / 3)
@@ -68,9 +71,31 @@ def _origin(column: Column, low: float | None) -> float:
     low = column.summary.extent[0][0] if low is None else low
     if not column.step:
         return low
-    ties = column.statistics.ties
-    anchor = (low if ties is None else ties.values[ties.counts.argmax()]) + column.step / 2
+    ties, anchor = column.statistics.ties, float(column.summary.pilot[0, 0])
+    if ties is not None and ties.single.any():
+        anchor = ties.values[(ties.counts * ties.single).argmax()]
+    anchor += column.step / 2
     return anchor + math.floor((low - anchor) / column.step) * column.step
+
+
+def _with_fine_step(column: Column) -> Column:
+    """Rounding too fine for a long column's cells to show is found in the rows near its median."""
+    summary = column.summary
+    if column.step or column.resolution == 0 or summary.sketched or not summary.binned:
+        return column
+    if not len(summary.repeats):
+        return column
+    span = column.statistics.median + summary.survey.step * np.array([-8, 8])
+    rows, _ = rows_between(summary.sample, np.array([span, span]))
+    if not rows.n or rows.extent[0] == rows.extent[1]:
+        return column
+    near = Sample(
+        rows.x,
+        summary.sample.axes,
+        rows.weights if summary.sample.counted else None,
+        summary.sample.counted,
+    )
+    return Column(summary, resolution=Column(Summary(near, True)).step)
 
 
 def edges(
@@ -78,6 +103,7 @@ def edges(
 ) -> Floats:
     """At most `most` bins by a rule, for one of d columns, from the data's ends or those given."""
     width = RULES[rule](column) * column.n ** (1 / 3 - 1 / (2 + d))
+    column = _with_fine_step(column)
     low = _origin(column, ends[0])
     high = column.summary.extent[1][0] if ends[1] is None else ends[1]
     grain = column.summary.grain
@@ -85,20 +111,17 @@ def edges(
     low -= low % grain if grain and not column.step else 0
     while True:
         width = min(width, max(high - low, quantum))
+        if ends[1] is not None:
+            width = (high - low) / math.ceil((high - low) / width - 1e-9)
         if quantum:
             width = max(round(width / quantum), 1) * quantum
-        elif ends[1] is not None:
-            width = (high - low) / math.ceil((high - low) / width - 1e-9)
         found = _cover(column, low, high, width, most)
-        if ends[1] is not None and not quantum:
-            found[-1] = high
-        if grain:
-            found = (
-                np.unique(
-                    np.append(found[:-1] // grain, max(found[-1] // grain, high // grain + 1))
-                )
-                * grain
-            )
+        if ends[1] is not None:  # the last bin ends with the range, or with its last whole step
+            end = low + math.ceil((high - low) / column.step) * column.step if column.step else high
+            found = np.append(found[(found < end - width / 2) | (found == low)], end)
+        if grain:  # the last bin is closed, so it stops just short of the next cell
+            end = max(-(-found[-1] // grain), high // grain + (ends[1] is None)) * grain
+            found = np.append(np.unique(found[:-1] // grain) * grain, np.nextafter(end, -np.inf))
         if len(found) <= most + 1:
             return found
         width *= 2

@@ -68,6 +68,7 @@ class Column:
         method: str = "auto",
         resolution: float | None = None,
         label: str | None = None,
+        instead: str = "as the bandwidth",
     ) -> None:
         self.summary, self.kernel = summary, kernel
         self.method, self.resolution = method, resolution
@@ -76,12 +77,12 @@ class Column:
         if not self.statistics.range:
             raise ValueError(
                 f"The values in {self.label} are constant, so no rule can find their spread. "
-                "Pass a number as the bandwidth."
+                f"Pass a number {instead}."
             )
         if self.n < LEAST_SIZE:
             raise ValueError(
                 f"One weight dominates: the effective n is {self.n:.3g}, too few for a rule. "
-                "Trim the weights, or pass a number as the bandwidth."
+                f"Trim the weights, or pass a number {instead}."
             )
 
     def spread(self, divisor: float = 1.349, rough: bool = False) -> float:
@@ -128,7 +129,8 @@ class Column:
             return 0.0
         third = np.sort(ties.counts)[-3:][0]
         gaps = np.sort(np.diff(ties.values[ties.counts >= 0.05 * third]))
-        return float(gaps[(len(gaps) - 1) // 2])  # the lower median: one outlier cannot set it
+        step = float(gaps[(len(gaps) - 1) // 2])  # the lower median: one outlier cannot set it
+        return step if step > ties.blur else 0.0
 
     @lazy
     def floor(self) -> float:
@@ -148,7 +150,8 @@ class Column:
         if ties is None or len(ties.values) < 5:
             return np.empty(0)
         third = np.partition(ties.counts, -3)[-3]
-        return ties.values[(ties.counts >= 10 * third) & (ties.counts**2 >= ties.counts.sum())]
+        heavy = (ties.counts >= 10 * third) & (ties.counts**2 >= ties.counts.sum())
+        return ties.values[heavy & ties.single]
 
     @lazy
     def pairs(self) -> PairMeans:

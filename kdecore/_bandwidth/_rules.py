@@ -102,6 +102,8 @@ def _automatic(column: Column) -> Choice:
     if not found:
         return _last_resort(column)
     h, name = min(found)
+    if name == "sj" and len(found) == 1 and column.summary.sketched and not column.step:
+        name = "sj, as isj has no root that the sketch resolves"
     return Choice(_convert(column, h), name)
 
 

@@ -15,10 +15,16 @@ MOSTLY_ONE_VALUE = 1e-3  # that of tied rows among a few strays
 
 
 class Ties(NamedTuple):
-    """Distinct values in ascending order, and the number of rows at each."""
+    """Distinct values in ascending order, and the number of rows at each.
+
+    On a long column they are cells, not all of which hold a `single` value. A gap of up to `blur`
+    may then be only that between cells.
+    """
 
     values: Floats
     counts: Floats
+    single: Array
+    blur: float
 
 
 class Statistics:
@@ -171,7 +177,8 @@ class Statistics:
                 return None
             cells = self.summary.tallies
             values = cells.means.copy()
-            counts = np.where(cells.variances < MOSTLY_ONE_VALUE, cells.masses, 1)
+            counts, single = cells.masses, cells.variances < MOSTLY_ONE_VALUE
+            blur = 3 * cells.step * (counts[single].sum() < counts.sum() / 2)
             values[np.searchsorted(cells.edges, repeats + 1e-6 * cells.step, "right") - 1] = repeats
         else:
             rows, starts = self.summary.rows.sorted(), self._starts
@@ -180,8 +187,11 @@ class Statistics:
                 return None
             values = x[starts]
             counts = np.add.reduceat(rows.masses if sample.counted else np.ones(len(x)), starts)
-        n = self.summary.observations
-        return Ties(values, counts) if np.einsum("i,i", counts, counts - 1) >= n / 2 else None
+            single, blur = np.ones(len(values), bool), 0.0
+        pairs = np.einsum("i,i,i", counts, counts - 1, single)
+        return (
+            Ties(values, counts, single, blur) if pairs >= self.summary.observations / 2 else None
+        )
 
 
 _QUARTILES = np.array([0.25, 0.75])

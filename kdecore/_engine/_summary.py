@@ -31,6 +31,7 @@ class Summary:
     """
 
     sketched = False  # whether weighted points stand in for rows that are gone
+    rereadable = False  # whether a sketch can count its rows again
     grain = 0.0  # of the places at which a histogram can have edges
 
     def __init__(self, sample: Sample, surveyed: bool = False, walls: Sequence[Walls] = ()) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kdecore import _checks
 from kdecore._bandwidth import _bins
-from kdecore._bandwidth._column import Column
+from kdecore._bandwidth._column import GAUSSIAN, Column
 from kdecore._bandwidth._select import read_resolution
 from kdecore._columns import label
 from kdecore._engine._summary import Summary
@@ -44,7 +44,7 @@ def read_bins(summary: Summary, bins: Any, given_range: Any, resolution: Any) ->
         column = summary.columns([j])
         if isinstance(choice, str):
             rule = _checks.one_of("bins", choice, _bins.RULES)
-            selector = Column(column, resolution=steps[j], label=label(axes, j))
+            selector = Column(column, GAUSSIAN, "auto", steps[j], label(axes, j), "as bins")
             _ends(column, low, high, pair)
             found.append(_bins.edges(selector, rule, (low, high), d, most))
         elif np.ndim(choice):
@@ -70,7 +70,12 @@ def _even(column: Summary, size: int, low: float, high: float, given: tuple[Any,
     if (grain := column.grain) and all(end is None for end in given):
         low -= low % grain
         return low + np.arange(size + 1) * (((high - low) / size // grain + 1) * grain)
-    return np.linspace(low, high, size + 1)
+    edges = np.linspace(low, high, size + 1)
+    if column.sketched and not column.rereadable and all(end is None for end in given):
+        # A sketch knows a tied value only to rounding, so an edge on one goes just below it.
+        step = column.survey.step
+        edges[1:-1] -= 1e-3 * step * (edges[1:-1] % step > 0)
+    return edges
 
 
 def _read_edges(values: Any) -> Floats:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
 import math
 import os
+import re
 import secrets
 import zlib
 from pathlib import Path
@@ -24,6 +26,14 @@ from kdecore.core._tiles import NODES, Tiles
 FORMAT, VERSION = "kdecore sketch", 1
 
 
+def _zone_name(zone: Any) -> str:
+    """A name that pandas knows. A zone with none is saved as UTC, at the same instants."""
+    if isinstance(zone, dt.tzinfo) and (offset := zone.utcoffset(None)) is not None:
+        return str(dt.timezone(offset))
+    found = re.fullmatch(r"tzfile\('.*zoneinfo/(.+)'\)|([\w/+:-]+)", str(zone))
+    return found[1] or found[2] if found else "UTC"
+
+
 def _describe(axis: Axis) -> dict[str, Any]:
     name = axis.name.item() if isinstance(axis.name, np.generic) else axis.name
     entry: dict[str, Any] = {
@@ -31,7 +41,7 @@ def _describe(axis: Axis) -> dict[str, Any]:
         "time": None,
     }
     if isinstance(axis, TimeAxis):
-        zone = None if axis.zone is None else str(axis.zone)
+        zone = axis.zone and _zone_name(axis.zone)
         entry["time"] = {
             "kind": axis.kind,
             "unit": axis.unit,

@@ -99,8 +99,9 @@ def join(limits: Limits, one: Tally, two: Tally) -> Tally:
 def absorb(tally: Tally, data: Any, weights: Any, reader: Reader, limits: Limits) -> Tally:
     """The tally with all of the data added."""
     if is_dask(data):
-        each = partial(_add, (None, 0), replace(reader, runner=SERIAL), limits)
-        return join(limits, tally, _over_blocks(data, weights, each, partial(join, limits)))
+        return join(
+            limits, tally, _sketch_blocks(data, weights, replace(reader, runner=SERIAL), limits)
+        )
     pairs, total = _pieces(data, weights), None
     if isinstance(data, Iterator):
         if not (weights is None or isinstance(weights, Iterator)):
@@ -118,10 +119,30 @@ def absorb(tally: Tally, data: Any, weights: Any, reader: Reader, limits: Limits
         return _add(tally, reader, limits, data, weights)
     with reader.runner.bar(total) as report:
         for chunk, part in pairs:
+            if isinstance(chunk, tuple):
+                raise TypeError(
+                    "The iterator gives tuples, but each item must be a chunk of rows. For rows, "
+                    "pass a list of them; for weights, a second iterator."
+                )
             seen = tally[1] + (tally[0].rows if tally[0] else 0)
             tally = _add(tally, reader, limits, chunk, part)
             report(tally[1] + (tally[0].rows if tally[0] else 0) - seen)
     return tally
+
+
+def _sketch_blocks(data: Any, weights: Any, reader: Reader, limits: Limits) -> Tally:
+    """One pass, unless a block unlike the rest made the cells coarser than the whole data want."""
+
+    def read(limits: Limits) -> Tally:
+        return _over_blocks(
+            data, weights, partial(_add, (None, 0), reader, limits), partial(join, limits)
+        )
+
+    state, _ = tally = read(limits)
+    if state is None or len(state.axes) > 1 or limits.step or state.nbytes > limits.memory / 4:
+        return tally
+    wanted = _state.wanted_steps(state, limits)
+    return read(limits._replace(step=wanted)) if state.columns[0][0].step > 4 * wanted[0] else tally
 
 
 def recount(data: Any, weights: Any, reader: Reader, bins: list[Bins], squared: bool) -> Floats:

@@ -18,10 +18,12 @@ from kdecore.core._cells import Cells, power_of_two
 from kdecore.core._tiles import Tiles
 
 FINEST = 2.0**-1000  # a step at which every value has a cell of its own
-FEW_CELLS = 2**14  # up to this many are kept however fine they are, so small data stay exact
-FEW_LOOSE = 2**16  # likewise, rows of two columns
+FEW_CELLS = 2**17  # up to this many are kept however fine they are, so small data stay exact
+FEW_ROWS = 2**16  # of a chunk that is sorted into cells at any step
+FEW_LOOSE = 2**19  # rows of two columns that are kept before any go on tiles
 CELL_BYTES = 40
-TILE_STEPS = 32  # a tile's step over a cell's: its splines are of twice the order
+TILE_STEPS = 4  # a tile's finest step over a cell's. Memory usually asks for a coarser one.
+HEAVY_TAIL = 9  # the span of all but a thousandth of the data, in interquartile ranges
 SHARES = (np.arange(1024) + 0.5) / 1024
 
 
@@ -39,7 +41,8 @@ class Limits(NamedTuple):
         values = np.unique(some)
         if len(values) < 2:
             return FINEST
-        gaps = np.sort(np.diff(values[:: max(len(values) // 64, 1)]))
+        tied = len(values) < len(some) / 2
+        gaps = np.sort(np.diff(values[:: 1 if tied else max(len(values) // 64, 1)]))
         spread = values[3 * len(values) // 4] - values[len(values) // 4]
         return max(power_of_two(min(gaps[len(gaps) // 10] / 128, spread / 4096)), FINEST)
 
@@ -57,6 +60,7 @@ class State:
     blur: tuple[float, ...]  # the most that a value was rounded by, on its way to float64
     columns: tuple[tuple[Cells, ...], ...]
     tiles: Tiles | None = None
+    ordered: bool = False  # whether every chunk came sorted, and so may be unlike the rest
 
     @property
     def nbytes(self) -> int:
@@ -70,8 +74,16 @@ class State:
 
 
 def _quantiles(cells: Cells) -> Floats:
+    """The rows of a cell that holds several values are taken to fill it evenly."""
     totals = np.cumsum(cells.moments[:, 0])
-    return cells.edges.take(np.searchsorted(totals, SHARES * totals[-1]), mode="clip")
+    index = np.searchsorted(totals, SHARES * totals[-1]).clip(max=len(cells) - 1)
+    held = Cells(cells.step, cells.edges[index], cells.moments[index])
+    short = (totals[index] - SHARES * totals[-1]) / held.masses
+    return held.edges + cells.step * (1 - short) * (held.variances > 0.04)
+
+
+def wanted_steps(state: State, limits: Limits) -> tuple[float, ...]:
+    return tuple(limits.wanted(_quantiles(layers[0]), j) for j, layers in enumerate(state.columns))
 
 
 def _most_cells(limits: Limits, d: int, layers: int) -> int:
@@ -79,11 +91,21 @@ def _most_cells(limits: Limits, d: int, layers: int) -> int:
     return limits.memory // (CELL_BYTES * layers * (1 if d == 1 else 8))
 
 
-def _chunk_step(column: Sample, before: float | None, wanted: float, most: int) -> float:
+def _may_be_a_tail(some: Floats, ordered: bool) -> bool:
+    """Whether sorted data are so spread out that a far denser part may be still to come."""
+    least, first, third, most = (
+        np.quantile(some, [1e-3, 0.25, 0.75, 1 - 1e-3]) if ordered else [0] * 4
+    )
+    return bool(most - least > HEAVY_TAIL * (third - first))
+
+
+def _chunk_step(
+    column: Sample, before: float | None, wanted: float, most: int, fine: bool
+) -> float:
     """The sketch's own step, unless the chunk is long and would fill too many cells at it."""
-    if column.rows <= FEW_CELLS:
+    if column.rows <= FEW_ROWS:
         return before or FINEST
-    step = before if before and before > FINEST else wanted
+    step = before if before and before > FINEST else FINEST if fine else wanted
     gaps = np.diff(np.sort(pilot(column.values[0]).astype(float)))
     with np.errstate(over="ignore"):
         while step < wanted and np.minimum(gaps / step, column.rows / len(gaps)).sum() > most / 4:
@@ -104,7 +126,7 @@ def of_chunk(sample: Sample, before: State | None, limits: Limits) -> State:
             raise ValueError("A sketch takes weights up to 1e100. Divide them by a constant.")
         weights = sample.weights if sample.weight_unit == 1 else sample.weights * sample.weight_unit
         layers = [weights, np.maximum(weights * weights, 1e-300), None]
-    columns, extents = [], []
+    columns, extents, ordered = [], [], False
     for j in range(sample.d):
         parts = [
             Sample(sample.values[j : j + 1], [sample.axes[j]], weights, runner=sample.runner)
@@ -115,7 +137,9 @@ def of_chunk(sample: Sample, before: State | None, limits: Limits) -> State:
             sample.require_finite()
         known = before.columns[j][0].step if before and len(before.axes) == sample.d else None
         most = _most_cells(limits, sample.d, len(layers))
-        step = _chunk_step(parts[0], known, limits.wanted(some, j), most)
+        ordered = sample.d == 1 and bool((np.diff(some) >= 0).all() or (np.diff(some) <= 0).all())
+        fine = _may_be_a_tail(some, ordered and limits.step is None)
+        step = _chunk_step(parts[0], known, limits.wanted(some, j), most, fine)
         columns.append(tuple(bin_cells(part, step) for part in parts))
         extents.append(np.ravel(parts[0].extent).tolist())
     low, high = zip(*extents, strict=True)
@@ -128,7 +152,7 @@ def of_chunk(sample: Sample, before: State | None, limits: Limits) -> State:
         masses = [np.ones(sample.rows) if w is None else w for w in layers[:2]]
         tiles = Tiles.of_rows(np.vstack([sample.values, *masses], dtype=float), np.full(2, FINEST))
     return State(
-        sample.axes, sample.sampled, sample.rows, 0, low, high, blur, tuple(columns), tiles
+        sample.axes, sample.sampled, sample.rows, 0, low, high, blur, tuple(columns), tiles, ordered
     )
 
 
@@ -165,6 +189,7 @@ def merge(one: State | None, two: State, limits: Limits, runner: Runner = SERIAL
             for ours, theirs in zip(one.columns, two.columns, strict=True)
         ),
         one.tiles and two.tiles and one.tiles.merge(two.tiles),
+        one.ordered and two.ordered,
     )
     # The steps are looked at again each time that the rows double.
     due = merged.rows.bit_length() > max(one.rows, two.rows).bit_length()
@@ -178,14 +203,20 @@ def _tidy(state: State, limits: Limits, runner: Runner, due: bool, settled: floa
     for j, layers in enumerate(state.columns):
         cells = layers[-1]
         if len(cells) > min(FEW_CELLS, most) and (due or len(cells) > most or cells.step == FINEST):
-            cells = cells.coarsen(limits.wanted(_quantiles(layers[0]), j))
+            some = _quantiles(layers[0])
+            if not _may_be_a_tail(some, state.ordered and limits.step is None):
+                cells = cells.coarsen(limits.wanted(some, j))
         while len(cells) > most:
             cells = cells.coarsen(max(2 * cells.step, power_of_two(np.diff(cells.edges).min())))
         columns.append((*(layer.coarsen(cells.step) for layer in layers[:-1]), cells))
     tiles, room = state.tiles, 0.75 * limits.memory
     if tiles and (tiles.loose.shape[1] >= max(FEW_LOOSE, settled) or tiles.nbytes > room):
-        steps = [limits.wanted(_quantiles(layers[0]), j) for j, layers in enumerate(columns)]
-        tiles = tiles.coarsen(np.array(steps) * (1 if limits.step else TILE_STEPS)).settle(runner)
-        while tiles.nbytes > room:
-            tiles = tiles.coarsen(2 * tiles.step).settle(runner)
+        finest = np.array(wanted_steps(state, limits)) * (1 if limits.step else TILE_STEPS)
+        # A column that is constant so far has no scale, but its values must count in steps.
+        scales = np.array([power_of_two(abs(low) * 2.0**-60) for low in state.low])
+        finest = np.maximum(finest, scales * (finest < 1e-290))
+        tiles = tiles.coarsen(finest).settle(runner)
+        while tiles.nbytes > 0.7 * room:  # the rest is for the next rows
+            finer = np.arange(2) == np.argmin(np.log(tiles.step) - np.log(finest))
+            tiles = tiles.coarsen(tiles.step * (1 + finer)).settle(runner)
     return replace(state, columns=tuple(columns), tiles=tiles)

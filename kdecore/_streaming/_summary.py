@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from kdecore._engine._accuracy import LOOSEST, SILENT, accuracy, break_error, tail_step
-from kdecore._engine._statistics import SINGLE_VALUE
+from kdecore._engine._statistics import MOSTLY_ONE_VALUE, SINGLE_VALUE
 from kdecore._engine._summary import Summary
 from kdecore._engine._walls import Walls
 from kdecore._sample import Sample
 from kdecore._shapes import NORMAL, Compact, Shape
-from kdecore._streaming._state import FINEST, SHARES, State
+from kdecore._streaming._state import SHARES, State
 from kdecore._threads import Runner
 from kdecore._types import Array, Floats, lazy
 from kdecore.core._cells import Cells, power_of_two
@@ -49,7 +49,10 @@ class Sketched(Summary):
         step: Floats | None = None,
     ) -> None:
         self.state, self.recount, self.layer, self.step = state, recount, layer, step
+        self.rereadable = recount is not None
         points, totals = self._points(), [float(cells.masses.sum()) for cells in state.columns[0]]
+        if totals[0] < 1e-100:
+            raise ValueError("A sketch takes weights from 1e-100 up. Multiply them by a constant.")
         sample = Sample(points.x, state.axes, points.weights, not state.sampled, runner)
         sample.total = totals[layer]
         size = totals[0] / totals[1] * totals[0] if state.sampled else totals[0]
@@ -153,7 +156,7 @@ class Line(Sketched):
 
     @property
     def grain(self) -> float:  # type: ignore[override]
-        return 0.0 if self.recount else self._blur
+        return 0.0 if self.rereadable else self._blur
 
     @lazy
     def tallies(self) -> Cells:
@@ -162,7 +165,7 @@ class Line(Sketched):
     @lazy
     def repeats(self) -> Floats:
         cells = self.tallies
-        return cells.means[(cells.masses > 1) & (cells.variances < SINGLE_VALUE)]
+        return cells.means[(cells.masses > 1) & (cells.variances < MOSTLY_ONE_VALUE)]
 
     @property
     def pilot(self) -> Floats:
@@ -208,16 +211,19 @@ class Line(Sketched):
 
     def _countable(self, bins: list[Bins]) -> Sample:
         cells, edges, (low,), (high,) = self.survey, bins[0].edges, self.state.low, self.state.high
-        inner = edges[(edges > low) & (edges < high)]
-        holder = np.searchsorted(cells.edges, inner, "right") - 1
-        offsets = inner - cells.edges[holder]
-        unsure = self._mixed[holder] | (np.abs(inner - cells.means[holder]) < 1e-4 * cells.step)
-        if (unsure & (offsets > 0) & (offsets < cells.step)).any():
+        # The last bin is closed, so it ends just above its edge.
+        cuts = np.append(edges[:-1], np.nextafter(edges[-1], np.inf))
+        cuts = cuts[(cuts > low) & (cuts <= high)]
+        holder = np.searchsorted(cells.edges, cuts, "right") - 1
+        offsets, values = cuts - cells.edges[holder], cells.means[holder]
+        blurred = (np.abs(cuts - values) < 1e-4 * cells.step) & (values != cells.edges[holder])
+        if ((self._mixed[holder] | blurred) & (offsets > 0) & (offsets < cells.step)).any():
             raise ValueError(
-                "Some edges fall inside the sketch's cells. Use a rule, a number of bins without a "
-                f"range, edges that are multiples of {cells.step!r}, {IN_MEMORY}."
+                "Some edges fall inside the sketch's cells. Use a rule; a number of bins without a "
+                f"range; or edges that are multiples of {cells.step!r}, with the last one past the "
+                f"data or just under such a multiple; {IN_MEMORY}."
             )
-        x = cells.edges + cells.offsets.clip(0, 1 - 1e-6) * cells.step * (cells.step > FINEST)
+        x = cells.edges + cells.offsets.clip(0, 1 - 1e-6) * cells.step
         return Sample(x.clip(low, high)[None], self.state.axes, cells.masses)
 
 

@@ -64,6 +64,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise
         return self
 
+    def _check_order(self, X: Any, reset: bool) -> None:
+        """scikit-learn checks the names of columns only if they are all strings."""
+        names = list(X.columns) if hasattr(X, "iloc") else None
+        if reset:
+            self._names = names
+        elif names and self._names and names != self._names and not isinstance(names[0], str):
+            raise ValueError(f"X has the columns {names}. Pass those of fit: {self._names}.")
+
     def _settings(self) -> Settings:
         kernel, smoothing = as_kernel(self.kernel), _checks.number("smoothing", self.smoothing)
         if kernel.order > 2:
@@ -108,10 +116,25 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         return scores.T
 
 
+def as_given(values: Any) -> Any:
+    """An array in which a mask is NaN, and a number beside a string is still a number."""
+    if np.ma.is_masked(values):
+        return np.where(
+            values.mask, np.nan, values.data.astype(float if values.dtype.kind in "fiu" else object)
+        )
+    if not isinstance(values, list | tuple):
+        return values
+    array = np.asarray(values)
+    if array.dtype.kind not in "SU":
+        return array
+    objects = np.array(values, object)
+    return array if all(isinstance(value, str | bytes) for value in objects.flat) else objects
+
+
 def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Array, Classes]:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    y = column_or_1d(np.asarray(y), warn=True)
+    y = column_or_1d(np.asarray(as_given(y)), warn=True)
     if len(y) != rows:
         raise ValueError(f"y has {len(y):,} labels for {rows:,} rows. Pass one for each row.")
     codes, found = factorize(y, "y")
@@ -126,7 +149,9 @@ def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Arr
         if not weights.any():
             raise ValueError("Every sample_weight is zero. Pass at least one positive weight.")
         # Counts add up to the effective n or more. Shares, as from boosting, are raised to it.
-        weights = weights * max(1, weights.sum() / np.square(weights).sum())
+        shares = weights / weights.max()
+        if (factor := shares.sum() / np.square(shares).sum()) > weights.max():
+            weights = shares * factor
         codes = np.where(weights > 0, codes, -1)
     order = np.arange(len(labels))
     with suppress(TypeError):  # labels that cannot be compared keep the order they came in

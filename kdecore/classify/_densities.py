@@ -66,25 +66,28 @@ class Densities:
         summaries = {k: summary for k, summary in enumerate(found) if summary is not None}
         self.sizes = np.zeros(len(classes.members))
         self.sizes[list(summaries)] = [summary.total for summary in summaries.values()]
-        self.smoothing, self.bandwidths = (
-            settings.smoothing,
-            np.full((len(self.sizes), len(axes)), np.nan),
-        )
+        self.smoothing = settings.smoothing
+        self.bandwidths = np.full((len(self.sizes), len(axes)), np.nan)
         self.fits: dict[int, Fit] = {}
-        if summaries:
-            self.bandwidths[list(summaries)] = _bandwidths(list(summaries.values()), settings)
-        support, shape = whole_space(len(axes)), family(settings.kernel).shape
+        self.used = list(range(len(axes)))
+        if not summaries:
+            return
+        self.bandwidths[list(summaries)] = _bandwidths(list(summaries.values()), settings)
+        # A constant column is a factor that all classes share, and could only swamp the others.
+        ends = np.array([summary.extent for summary in summaries.values()])
+        self.used = np.flatnonzero(np.ptp(ends, axis=(0, 1))).tolist() or self.used
+        support, shape = whole_space(len(self.used)), family(settings.kernel).shape
         for k, summary in summaries.items():
-            h = self.bandwidths[k].tolist()
-            self.fits[k] = Fit(
-                summary.reduced(shape, h[0]), support, settings.kernel, h, "auto", TOL
-            )
+            h = self.bandwidths[k, self.used].tolist()
+            kept = summary.columns(self.used).reduced(shape, h[0])
+            self.fits[k] = Fit(kept, support, settings.kernel, h, "auto", TOL)
 
     def logs(self, x: Floats) -> Floats:
         """A row for each class, up to a constant in each column. A NaN query gives zeros."""
         sums = np.zeros((len(self.sizes), x.shape[1]))
         if not self.fits:
             return sums
+        x = x if len(self.used) == len(x) else x[self.used]
         top = max(fit.density.log_scale for fit in self.fits.values())
         for k, fit in self.fits.items():
             sums[k] = fit.density.vouched(x, math.exp(max(fit.density.log_scale - top, -600)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ class Categorical:
 
     def encode(self, values: Any) -> Array:
         codes, levels = factorize(values, repr(self.name))
-        if levels and self.levels and not _are_text(levels) & _are_text(self.levels):
+        if levels and self.levels and not _kinds(levels) <= _kinds(self.levels):
             raise TypeError(
                 f"{self.name!r} held values such as {next(iter(self.levels))!r} in fit, and now "
                 f"holds {levels[0]!r}. Pass the same kind."
@@ -67,8 +68,15 @@ class Categorical:
         return self.table.take(encoded, axis=1)
 
 
-def _are_text(levels: Any) -> set[bool]:
-    return {isinstance(level, str) for level in levels}
+def _kinds(levels: Any) -> set[Any]:
+    """0 and 1 may stand for booleans, and whole floats for the integers of a column with gaps."""
+
+    def kind(level: Any) -> Any:
+        if isinstance(level, Real | np.bool_):
+            return "whole" if level == int(np.clip(float(level), -1e18, 1e18)) else "fraction"
+        return str if isinstance(level, str) else type(level)
+
+    return set(map(kind, levels))
 
 
 def _is_categorical(values: Any) -> bool:

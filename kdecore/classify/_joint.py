@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from kdecore._columns import Axis
 from kdecore._types import Floats
-from kdecore.classify._bayes import BayesClassifier
+from kdecore.classify._bayes import BayesClassifier, as_given
 from kdecore.classify._densities import Classes, Densities, Settings
 
 
@@ -50,7 +50,8 @@ class KDEClassifier(BayesClassifier):
     """
 
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
-        X = validate_data(self, X, reset=reset)
+        self._check_order(X, reset)
+        X = validate_data(self, as_given(X), reset=reset)
         return list(X.T), len(X)
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from kdecore import _checks
 from kdecore._columns import Axis, find_axis, named_columns
 from kdecore._threads import SERIAL, Runner
 from kdecore._types import Floats
-from kdecore.classify._bayes import BayesClassifier
+from kdecore.classify._bayes import BayesClassifier, as_given
 from kdecore.classify._densities import Classes, Settings
 from kdecore.classify._features import fit_feature
 
@@ -46,12 +46,10 @@ class KernelNaiveBayes(BayesClassifier):
         return tags
 
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
+        self._check_order(X, reset)
         named = named_columns(X) if hasattr(X, "columns") else None
         if named is None:
-            if isinstance(X, list):  # NumPy would turn the numbers beside a string into strings
-                X = np.array(X, object) if np.asarray(X).dtype.kind in "SU" else X
-            X = X.astype(float).filled(np.nan) if np.ma.is_masked(X) else X
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            X = check_array(as_given(X), dtype=None, ensure_all_finite=False, estimator=self)
             validate_data(self, X, reset=reset, skip_check_array=True)
             return list(X.T), len(X)
         columns = [column for _, column in named]

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kdecore._columns import pilot
 from kdecore._threads import SERIAL, Runner
 from kdecore._types import Array, Floats
 from kdecore.core._convolution import correlate
@@ -81,6 +82,19 @@ class Tiles:
 
     def settle(self, runner: Runner) -> Tiles:
         """Spread the loose rows that lie in a tile, or that are enough to fill a new one."""
+        return self._without_repeats()._spread(runner)
+
+    def _without_repeats(self) -> Tiles:
+        """Equal loose rows become one, if a pilot shows that there are many."""
+        some = pilot(self.loose[:2], 4096)
+        if len(np.unique(some[0] + 1j * some[1])) > 0.99 * some.shape[1] - 1:
+            return self
+        ranks = [np.unique(row, return_inverse=True)[1] for row in self.loose[:2]]
+        labels, first = number_cells(np.array(ranks, dtype=float))
+        weights = [np.bincount(labels, layer) for layer in self.loose[2:]]
+        return replace(self, loose=np.vstack([self.loose[:2, first], *weights]))
+
+    def _spread(self, runner: Runner) -> Tiles:
         old = self.keys.shape[1]
         with np.errstate(over="ignore"):
             steps = self.loose[:2] / self.step[:, None]

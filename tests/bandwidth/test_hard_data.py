@@ -100,3 +100,12 @@ def test_every_rule_gives_a_bandwidth(kind, rule):
 def test_constant_data_are_refused(rule, n):
     with pytest.raises(ValueError, match="constant"):
         kc.select_bandwidth(np.full(n, 1234.567), rule)
+
+
+def test_rounding_finer_than_the_cells_sets_no_floor():
+    data = np.round(np.exp(8 + oracle.normal(100_000)))
+    data[:2000] = 5e4 + 1e3 * (np.arange(2000) % 40)  # heaps in the sparse tail
+    assert kc.select_bandwidth(data, "sj") == pytest.approx(
+        kc.select_bandwidth(data, "sj", resolution=1), rel=1e-3
+    )
+    assert (kc.Histogram(data).edges % 1 == 0.5).all()

@@ -91,3 +91,9 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
     assert marker.exists() and kde.n == 240_000
     exact = oracle.pdf(np.concatenate([block(k) for k in range(12)]), X, 0.1)
     assert_allclose(kde.pdf(X), exact, 0, 4e-7)
+
+
+def test_sorted_blocks_of_a_heavy_tail():
+    data = np.sort(np.exp(2 * oracle.normal(800_000)))
+    found = kc.select_bandwidth(da.from_array(data, 200_000))
+    assert found == pytest.approx(kc.select_bandwidth(data), rel=1e-3)

@@ -11,7 +11,15 @@ import oracle
 TIMES = pd.Series(pd.date_range("2024-01-01", periods=99, freq="h", tz="Asia/Tokyo"), name="when")
 
 
-@pytest.mark.parametrize("data", [oracle.normal(50_000), oracle.normal(400_000, 2), TIMES])
+@pytest.mark.parametrize(
+    "data",
+    [
+        oracle.normal(50_000),
+        oracle.normal(600_000, 2),
+        TIMES,
+        TIMES.dt.tz_convert("dateutil/Europe/Paris"),
+    ],
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_saved_sketch_is_the_same_sketch(data, weighted, tmp_path):
     weights = 1.0 + np.arange(len(data)) % 3 if weighted else None

@@ -222,3 +222,40 @@ def test_iterators_memory_maps_and_times(tmp_path, monkeypatch):
     for options in ({}, {"period": pd.Timedelta("1D")}):
         streamed = kc.KDE(iter([times[:500], times[500:]]), 3600, **options)
         assert_allclose(streamed.pdf(times), kc.KDE(times, 3600, **options).pdf(times), 1e-5)
+
+
+def test_a_last_edge_never_loses_its_ties():
+    data = np.append(oracle.normal(N), np.ones(5000))
+    sketch = sketch_of(data)
+    with pytest.raises(ValueError, match="just under"):
+        kc.Histogram(sketch, [-1, 0, 1])
+    for options in ({"bins": [-1, 0, np.nextafter(1, 0)]}, {"range": (-1, 1)}, {"bins": 10}):
+        histogram = kc.Histogram(sketch, **options)
+        assert_array_equal(histogram.counts, np.histogram(data, histogram.edges)[0])
+    assert_allclose(kc.Histogram(sketch, range=(-1, 1)).edges[[0, -1]], [-1, 1])
+    histogram = kc.Histogram(sketch_of(data.round(2), cuts=()), 10)
+    assert_array_equal(histogram.counts, np.histogram(data.round(2), histogram.edges)[0])
+
+
+def test_a_heavy_tail_that_comes_first_does_not_set_the_step():
+    data = np.sort(np.exp(1.5 * oracle.normal(3 * N)))[::-1]
+    found = kc.select_bandwidth(iter(np.array_split(data, 4)))
+    assert found == pytest.approx(kc.select_bandwidth(data), rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["rounded", "correlated", "zeros"])
+def test_two_columns_with_detail_that_their_margins_do_not_show(kind):
+    a, b = oracle.normal(2, 4 * N)
+    data = {
+        "rounded": np.round(np.c_[np.exp(2 + a), 30 * b]),
+        "correlated": np.c_[a, a + 0.14 * b],
+        "zeros": np.c_[a.clip(0), b],
+    }[kind]
+    kde = kc.KDE(iter(np.array_split(data, 4)))
+    exact = oracle.pdf(data, data[:6], kde.bandwidth)
+    assert_allclose(kde.pdf(data[:6]), exact, 0, 1e-6 * exact.max())
+
+
+def test_rows_are_not_taken_for_chunks():
+    with pytest.raises(TypeError, match="tuples"):
+        kc.KDE(zip([1, 2], [3, 4], strict=True))
