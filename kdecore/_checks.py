@@ -1,7 +1,7 @@
 """Checks of scalar arguments, and the limits on sizes."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,7 +27,7 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
             value = value.item()
         if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
             raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not low < value < high:
+    if not (low < value < high and abs(value) < 1.7e308):
         above = f" above {low:g}" if low > -math.inf else ""
         below = f"{' and' if above else ''} below {high:g}" if high < math.inf else ""
         raise ValueError(f"{name} is {value!r}. Pass a finite number{above}{below}.")
@@ -55,6 +55,8 @@ def per_axis(name: str, value: Any, d: int) -> list[Any]:
     """Repeat one value for each of d axes, or check that there is one for each."""
     if value is None or isinstance(value, str | float) or not hasattr(value, "__len__"):
         return [value] * d
+    if isinstance(value, Mapping):
+        raise TypeError(f"{name} cannot be a dict. Pass a list, in the order of the columns.")
     if getattr(value, "shape", None) == ():
         return [value[()]] * d
     if len(value) != d:

@@ -73,7 +73,10 @@ def _from_objects(array: Array, what: str) -> Array:
                 f"{what} holds {type(value).__name__} values, such as {value!r:.40}. "
                 "The argument must be free of strings and objects: pass real numbers."
             )
-        return float(value)
+        try:
+            return float(value)
+        except OverflowError:
+            raise ValueError(f"{what} holds a number too large for float64. Rescale it.") from None
 
     return np.array([convert(value) for value in array.flat], dtype=float).reshape(array.shape)
 
@@ -176,3 +179,15 @@ def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
         present = labels == labels
     renumbered = np.where(present, np.cumsum(present) - 1, -1)
     return renumbered[codes], [label for label, kept in zip(labels, present, strict=True) if kept]
+
+
+def by_name(value: Any, names: Sequence[Hashable]) -> Any:
+    """A dict, or a series labelled by the columns, as a list in their order; None fills gaps."""
+    labelled = hasattr(value, "iloc") and value.ndim == 1 and set(names) <= set(value.index)
+    if not (labelled or isinstance(value, Mapping)):
+        return value
+    axes = [Axis(name) for name in names]
+    given = {
+        find_axis(axes, key): entry for key, entry in value.items() if not labelled or key in names
+    }
+    return [given.get(j) for j in range(len(names))]

@@ -1,4 +1,4 @@
-"""The one gate through which data, weights and queries enter."""
+"""The one gate through which data and weights enter."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kdecore import _checks, _loops
-from kdecore._columns import Axis, as_array, label, named_columns, to_numpy
+from kdecore._columns import Axis, as_array, by_name, label, named_columns, to_numpy
 from kdecore._threads import SERIAL, Runner
 from kdecore._times import TimeAxis, unwrap
 from kdecore._types import Array, Floats, lazy
@@ -152,7 +152,7 @@ def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], l
             f"The data have {len(named):,} columns, past the limit of {_checks.MOST_AXES:,}. "
             "Each row must be one observation: transpose data of shape (d, n)."
         )
-    periods = _checks.per_axis("period", period, len(named))
+    periods = _checks.per_axis("period", by_name(period, [name for name, _ in named]), len(named))
     columns: list[Array] = []
     axes = []
     for (name, values), length in zip(named, periods, strict=True):
@@ -259,48 +259,3 @@ def read_sample(
     sample = Sample(values, axes, weights, counts is not None, runner)
     sample.kept, sample.weight_unit = keep, unit
     return sample
-
-
-def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]:
-    """Queries as a (d, m) array, and the shape of the answer."""
-    d = len(axes)
-    named = named_columns(x)
-    if named is not None:
-        columns = _match_columns(named, axes)
-    elif d == 1:
-        columns = [x]
-    else:
-        plain = all(type(axis) is Axis and not axis.origin for axis in axes)
-        array = as_array(x, "x") if plain else to_numpy(x, "x")
-        if array.shape[-1:] != (d,):
-            raise ValueError(f"x has shape {array.shape}. Pass points of shape (..., {d}).")
-        if plain:
-            return np.asarray(array.reshape(-1, d), dtype=float).T, array.shape[:-1]
-        columns = list(np.moveaxis(array, -1, 0))
-    encoded = [axis.encode(column, "x") for axis, column in zip(axes, columns, strict=True)]
-    if d == 1:
-        return np.ascontiguousarray(encoded[0], dtype=float).reshape(1, -1), encoded[0].shape
-    stacked = np.array(np.broadcast_arrays(*encoded), dtype=float)
-    return stacked.reshape(d, -1), stacked.shape[1:]
-
-
-def _match_columns(named: list[tuple[Any, Any]], axes: Sequence[Axis]) -> list[Any]:
-    names = [axis.name for axis in axes]
-    if None in names or len(set(names)) < len(names):
-        if len(named) != len(axes):
-            raise ValueError(f"x has {len(named)} columns. Pass {len(axes)}, as the data have.")
-        return [column for _, column in named]
-    given = dict(named)
-    if absent := [name for name in names if name not in given]:
-        raise ValueError(f"x lacks the columns {absent}. Pass the data's columns: {names}.")
-    return [given[name] for name in names]
-
-
-def write_rows(x: Floats, axes: Sequence[Axis]) -> Any:
-    """(d, m) points as the caller's rows. Times cannot share an array, so they come by column."""
-    columns = [axis.decode(row) for axis, row in zip(axes, x, strict=True)]
-    if len(axes) == 1:
-        return columns[0]
-    if any(isinstance(axis, TimeAxis) for axis in axes):
-        return {j if axis.name is None else axis.name: columns[j] for j, axis in enumerate(axes)}
-    return np.stack(columns, axis=1)

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import linalg, special
 
 from kdecore import _checks, _loops
-from kdecore._columns import Axis, label
+from kdecore._columns import Axis, by_name, label
 from kdecore._engine._summary import Mapped, Summary
 from kdecore._engine._walls import OPEN, Walls
 from kdecore._sample import Sample
@@ -130,6 +130,8 @@ class Support:
         d = len(axes)
         if bounds is None and period is None and transform is None:
             return whole_space(d)
+        names = [axis.name for axis in axes]
+        bounds, period, transform = (by_name(value, names) for value in (bounds, period, transform))
         each = (
             _checks.pairs("bounds", bounds, d),
             _checks.per_axis("period", period, d),

@@ -171,7 +171,11 @@ class TimeAxis(Axis):
             raise ValueError("The result is beyond the range of times. Pass a narrower bandwidth.")
         ticks = np.rint(np.where(finite, values, 0) * _TICKS[units[-1]]).astype(np.int64)
         ticks = np.where(finite, ticks + self.origin * _TICKS[units[-1]], np.iinfo(np.int64).min)
-        return ticks.view(f"{self.kind}8[{units[-1]}]")
+        times = ticks.view(f"{self.kind}8[{units[-1]}]")
+        if self.clock:  # undo any change of the clocks since the origin
+            ahead = self._on_clock(times) - times
+            return np.asarray(times - (ahead - np.timedelta64(self._offset(self.origin), "s")))
+        return times
 
     def decode(self, values: Floats) -> Any:
         times = self.in_utc(values)

@@ -71,7 +71,7 @@ def test_two_columns(kind, times):
 
 def test_contours_lie_at_the_levels(ax):
     kde = kc.KDE(oracle.FAITHFUL)
-    lines = kde.plot(ax, coverage=[0.5, 0.9]).collections[0]
+    lines = kde.plot(ax, coverage=[0.5, 0.9], range=[(3, 6), None]).collections[0]
     assert_allclose(lines.levels, kde.levels([0.9, 0.5]), 0.01)
 
 
@@ -81,3 +81,8 @@ def test_histograms(ax):
     assert steps.edges[-1] < 10 and steps.values.max() == histogram.density.max()
     histogram = kc.Histogram(oracle.FAITHFUL, [4, 6])
     assert_allclose(histogram.plot(ax).collections[0].get_array(), histogram.density.T)
+
+
+def test_days_of_different_years_overlie(ax):
+    kc.plot_groups({"a": TIMES, "b": TIMES + pd.Timedelta("400D")}, ax, period=86400)
+    assert ax.lines[0].get_xdata()[0] == ax.lines[1].get_xdata()[0]

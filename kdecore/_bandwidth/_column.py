@@ -13,7 +13,7 @@ from kdecore._engine._statistics import Statistics
 from kdecore._engine._summary import Summary
 from kdecore._kernels import Kernel
 from kdecore._shapes import NORMAL
-from kdecore._types import Floats, lazy
+from kdecore._types import Array, Floats, lazy
 
 GAUSSIAN = Kernel()
 OVERSMOOTHED = 1.144  # times sd * n**-0.2: the largest best bandwidth for that variance
@@ -56,6 +56,14 @@ class Selection(NamedTuple):
         """To be called straight from a public function."""
         if self.irregular:
             warnings.warn(f"The bandwidth is {self.reason}.", BandwidthWarning, stacklevel=3)
+
+
+def _grid_of(values: Floats, counts: Floats) -> tuple[float, Array]:
+    """The usual gap between the frequent ones of some distinct values, and which those are."""
+    frequent = counts >= 0.05 * np.sort(counts)[-3:][0]
+    gaps = np.sort(np.diff(values[frequent]))
+    # The lower median: one outlier cannot set it.
+    return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0, frequent
 
 
 class Column:
@@ -127,10 +135,19 @@ class Column:
         ties = self.statistics.ties
         if ties is None or len(ties.values) < 2:
             return 0.0
-        third = np.sort(ties.counts)[-3:][0]
-        gaps = np.sort(np.diff(ties.values[ties.counts >= 0.05 * third]))
-        step = float(gaps[(len(gaps) - 1) // 2])  # the lower median: one outlier cannot set it
+        rest = ~self._heaps
+        step = _grid_of(ties.values[rest], ties.counts[rest])[0]
         return step if step > ties.blur else 0.0
+
+    @lazy
+    def _heaps(self) -> Array:
+        """Frequent values that are no grid, such as codes for "unknown": they hold few of the
+        rows, and lie further apart than the rest spread."""
+        ties = self.statistics.ties
+        assert ties is not None
+        step, frequent = _grid_of(ties.values, np.where(ties.single, ties.counts, 1))
+        few = 2 * ties.counts[frequent].sum() < ties.counts.sum()
+        return frequent & (few and step > self.unit)
 
     @lazy
     def floor(self) -> float:
@@ -145,13 +162,13 @@ class Column:
 
     @lazy
     def atoms(self) -> Floats:
-        """Up to two values that far more rows share than rounding explains."""
+        """Values that far more rows share than rounding explains."""
         ties = self.statistics.ties
         if ties is None or len(ties.values) < 5:
             return np.empty(0)
         third = np.partition(ties.counts, -3)[-3]
         heavy = (ties.counts >= 10 * third) & (ties.counts**2 >= ties.counts.sum())
-        return ties.values[heavy & ties.single]
+        return ties.values[(heavy | self._heaps) & ties.single]
 
     @lazy
     def pairs(self) -> PairMeans:

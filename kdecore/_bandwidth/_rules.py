@@ -77,6 +77,7 @@ def without_atoms(column: Column, rule: str) -> tuple[Column, str]:
     rest = Column(others, column.kernel, column.method, column.resolution)
     share = 1 - others.total / column.summary.total
     places = " and ".join(f"{atom:g}" for atom in column.atoms)
+    places = places if len(column.atoms) < 5 else f"{len(column.atoms)} values"
     return rest, f", leaving out the {share:.0%} of the data at {places}"
 
 

@@ -51,6 +51,11 @@ def _between_walls(fit: Fit, y: Floats, side: int) -> Floats:
     walls = [ends.low if side > 0 else ends.high for ends in fit.summary.walls]
     walled = [axis for axis, wall in enumerate(walls) if math.isfinite(wall)]
     integral = _integral(fit, side, 4.0 ** -len(walled))
+    if fit.d == 1 and walled:  # in one call, so that both ends see the same images
+        values = integral.at(np.append(y, walls)[None])
+        return values[:-1] - values[-1]
+    if walled and (fit.d > 3 or fit.shape.pieces):
+        return _axis_by_axis(fit, y, side, walls)
     values = integral.at(y)
     for count in range(1, len(walled) + 1):
         for axes in itertools.combinations(walled, count):
@@ -58,6 +63,26 @@ def _between_walls(fit: Fit, y: Floats, side: int) -> Floats:
             corner[list(axes)] = [[walls[axis]] for axis in axes]
             values += (-1) ** count * integral.at(corner)
     return values
+
+
+def _axis_by_axis(fit: Fit, y: Floats, side: int, walls: list[float]) -> Floats:
+    """With no lattice, adding up each axis's images is far cheaper than mirroring the corners."""
+    rows, shape = fit.summary.rows, fit.shape.below if side > 0 else fit.shape.above
+
+    def work(total: Floats, part: slice) -> None:
+        terms = np.ones((y.shape[1], part.stop - part.start))
+        for axis, h in enumerate(fit.h):
+            images = fit.summary.walls_of(axis).images(FULL_REACH * h)
+            at, x = np.append(y[axis], walls[axis]), rows.x[axis, part]
+            table = np.sum([shape.table(at, image(x), h) for image in images], axis=0)
+            terms *= table[:-1] - table[-1]
+        total += np.einsum("ij,j", terms, rows.masses[part])
+
+    size = max(2**16 // (y.shape[1] + 1), 1)
+    sums = fit.summary.runner.fold(
+        lambda: np.zeros(y.shape[1]), work, rows.n, 30 * (y.size + 1), most=size
+    )
+    return np.where(np.isnan(y).any(axis=0), np.nan, np.sum(sums, axis=0) / rows.total)
 
 
 def _over_images(fit: Fit, y: Floats, side: int) -> Floats:
@@ -96,9 +121,9 @@ def _under_matrix(fit: Fit, y: Floats, side: int) -> Floats:
     digits = -math.log(max(fit.tol, 1e-15) / (8 * fit.d))
     steps = math.pi * np.sqrt(2 / digits / (1 + rest**2 / least))
     counts = np.ceil(math.sqrt(2 * digits) / steps) * (rest > 1e-8)
-    if np.prod(2 * counts + 1) > MOST_SHIFTS:
+    if np.prod(2 * counts + 1) > MOST_SHIFTS or (fit.d > 3 and counts.any()):
         raise ValueError(
-            f"A cdf under this bandwidth matrix would take over {MOST_SHIFTS:,} sums for each "
+            "A cdf under this bandwidth matrix would take too many sums for each "
             "point. Take a `marginal` of fewer columns, or use one bandwidth a column."
         )
     nodes = mesh([np.arange(-k, k + 1) * step for k, step in zip(counts, steps, strict=True)])

@@ -82,6 +82,8 @@ def modes(fit: Fit) -> Floats:
     # Leave out ripples that the tolerance allows, and side lobes fainter than one observation.
     lightest = fit.summary.rows.masses.min() if fit.summary.sample.sampled else 1
     faintest = 0.25 * fit.shape.centre / h * min(lightest, 1) / fit.summary.total
+    if domain.transform and not fit.shape.signed:  # its densities have small relative errors
+        faintest = 0
     real = found["prominences"] > 2 * min(fit.tol, 1e-5) * f[peaks]
     best = y[peaks[real & (f[peaks] > faintest * domain.slope(domain.outward(y[peaks])))]]
     offsets = np.array(sorted(np.arange(-ZOOM, ZOOM + 1) / ZOOM, key=abs))  # ties keep the middle

@@ -1,7 +1,6 @@
 """Where to evaluate an estimate when the caller gives no points."""
 
 import math
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,12 +101,6 @@ def resolve(column: Fit, ends: tuple[float, float], d: int, least: int = 0) -> t
     if d > 1 and len(x) > counts[1]:
         x = x[np.linspace(0, len(x) - 1, counts[1]).astype(np.intp)]
     return x, even
-
-
-def masses(axes: list[Floats], density: Floats) -> Floats:
-    """Each node's term in the trapezoid rule."""
-    widths = [np.convolve(np.diff(axis), [0.5, 0.5]) for axis in axes]
-    return density * reduce(np.multiply.outer, widths)
 
 
 def as_shown(axis: Axis, x: Floats) -> tuple[Any, Floats]:

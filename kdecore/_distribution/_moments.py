@@ -1,5 +1,7 @@
 """The mean and the variance of an estimate."""
 
+import math
+
 import numpy as np
 from numpy.polynomial import legendre
 
@@ -37,8 +39,11 @@ def _mean_and_variance(fit: Fit) -> tuple[float, float]:
             masses = fit.shape((y - x) / h) * _WEIGHTS * np.abs(far - near) / (2 * h)
             masses *= points.masses[rows, None] / fit.summary.total
             offsets = domain.outward(y) - centre
-            sums += (masses * offsets).sum(), (masses * offsets * offsets).sum()
+            with np.errstate(over="ignore", invalid="ignore"):
+                sums += (masses * offsets).sum(), (masses * offsets * offsets).sum()
         return sums
 
     first, second = np.sum(fit.summary.runner.map(work, points.n, 500, most=2**10), axis=0)
-    return centre + float(first), float(second - first * first)
+    mean, variance = centre + float(first), float(second) - float(first) * float(first)
+    # Under a logarithm, a wide kernel's moments can be past float64.
+    return mean if mean == mean else math.inf, variance if variance == variance else math.inf

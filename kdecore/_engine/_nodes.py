@@ -40,6 +40,11 @@ def resolving(
     x = column.points(max(step, h / 16)).sorted().x[0]
     if (walls := column.walls_of(0)).periodic:
         x = np.concatenate([x - walls.length, x, x + walls.length])
+    # Where float64 is too coarse to show a kernel, as at a fill value, one node on it would give
+    # the whole gap its height.
+    x = x[np.spacing(np.abs(x)) < h]
+    low -= 64 * math.ulp(low) * (math.ulp(low) >= h)
+    high += 64 * math.ulp(high) * (math.ulp(high) >= h)
     x = x[(x >= low - near) & (x <= high + near)]
     if not len(x):
         return evenly(low, high, least), True

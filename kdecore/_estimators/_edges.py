@@ -9,7 +9,7 @@ from kdecore import _checks
 from kdecore._bandwidth import _bins
 from kdecore._bandwidth._column import GAUSSIAN, Column
 from kdecore._bandwidth._select import read_resolution
-from kdecore._columns import label
+from kdecore._columns import Axis, label
 from kdecore._engine._summary import Summary
 from kdecore._support import Support
 from kdecore._types import Floats
@@ -31,29 +31,37 @@ def read_bins(summary: Summary, bins: Any, given_range: Any, resolution: Any) ->
     steps = read_resolution(resolution, summary, Support.read(axes, None, None, None))
     most = max(int(summary.observations ** (1 / d) + 1e-9), 1)
     most = min(most, int(MOST_BINS ** (1 / d)) - 1)
+    given = [choice for choice in each if not isinstance(choice, str)]
+    sizes = [len(c) - 1 if _checks.is_sequence(c) else _checks.whole("bins", c, 1) for c in given]
+    _require_few(sizes)
     found = []
-    for j, (choice, pair) in enumerate(
-        zip(each, _checks.pairs("range", given_range, d), strict=True)
-    ):
-        low, high = (
-            None
-            if end is None
-            else _checks.number("range", axes[j].encode(end, "range"), -1e307, 1e307)
-            for end in pair
-        )
-        column = summary.columns([j])
+    for j, pair in enumerate(_checks.pairs("range", given_range, d)):
+        column, choice = summary.columns([j]), each[j]
+        low, high = (_read_end(axes[j], end) for end in pair)
         if isinstance(choice, str):
             rule = _checks.one_of("bins", choice, _bins.RULES)
             selector = Column(column, GAUSSIAN, "auto", steps[j], label(axes, j), "as bins")
             _ends(column, low, high, pair)
             found.append(_bins.edges(selector, rule, (low, high), d, most))
-        elif np.ndim(choice):
+        elif _checks.is_sequence(choice):
             found.append(_read_edges(axes[j].encode(choice, "bins")))
         else:
-            size = _checks.whole("bins", choice, 1, MOST_BINS)
-            found.append(_read_edges(_even(column, size, *_ends(column, low, high, pair), pair)))
-        _checks.whole("The number of bins", math.prod(map(len, found)) - 1, 1, MOST_BINS)
+            ends = _ends(column, low, high, pair)
+            found.append(_read_edges(_even(column, int(choice), *ends, pair)))
+    _require_few([len(edges) - 1 for edges in found])
     return [Bins(edges) for edges in found]
+
+
+def _require_few(sizes: list[int]) -> None:
+    _checks.whole("The number of bins", max(math.prod(sizes), 1), 1, MOST_BINS)
+    # Each axis also has a bin for the rows outside its edges.
+    _checks.whole("The number of cells", math.prod(size + 1 for size in sizes), 0, 4 * MOST_BINS)
+
+
+def _read_end(axis: Axis, end: Any) -> float | None:
+    return (
+        None if end is None else _checks.number("range", axis.encode(end, "range"), -1e307, 1e307)
+    )
 
 
 def _ends(column: Summary, low: Any, high: Any, given: tuple[Any, Any]) -> tuple[float, float]:

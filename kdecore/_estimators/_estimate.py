@@ -12,7 +12,7 @@ from kdecore._distribution import _cumulative, _derivatives, _draws, _grids, _le
 from kdecore._distribution._grids import Grid
 from kdecore._distribution._quantiles import quantiles
 from kdecore._fit import Fit
-from kdecore._sample import read_queries, write_rows
+from kdecore._queries import read_queries, write_rows
 from kdecore._types import Floats
 
 

@@ -14,7 +14,7 @@ from kdecore._distribution._draws import MOST_DRAWN, choose
 from kdecore._estimators import _edges, _setup
 from kdecore._inference._band import Band
 from kdecore._inference._intervals import wilson
-from kdecore._sample import read_queries, write_rows
+from kdecore._queries import read_queries, write_rows
 from kdecore._types import Array, Floats
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from kdecore._fit import Fit
 from kdecore._inference import _error, _intervals
 from kdecore._inference._band import Band
 from kdecore._kernels import Kernel
-from kdecore._sample import read_queries
+from kdecore._queries import read_queries
 from kdecore._types import Floats
 from kdecore.core._points import mesh
 
@@ -179,8 +179,10 @@ class KDE(Estimate):
         if not isinstance(values, Mapping):
             raise TypeError(f"Pass a dict from columns to their values, not {values!r}.")
         axes = {find_axis(fit.axes, key): value for key, value in values.items()}
-        if not 0 < len(axes) < fit.d:
-            raise ValueError("Pass values for some of the columns, and leave at least one free.")
+        if not 0 < len(axes) == len(values) < fit.d:
+            raise ValueError(
+                "Pass values for some columns, each once, and leave at least one free."
+            )
         what = "A given value"
         given = {j: _checks.number(what, fit.axes[j].encode(x, what)) for j, x in axes.items()}
         return self._derived(_slices.conditional(fit, given), "conditional")
@@ -272,6 +274,7 @@ class KDE(Estimate):
         """
         from kdecore._plot import _curves, _maps
 
+        kind = _checks.one_of("kind", kind, ("contour", "filled", "surface", "scatter"))
         if self._fit.d == 1:
             return _curves.curve(self, ax, band, rug, range, style)
         if self._fit.d > 2 or band or rug:

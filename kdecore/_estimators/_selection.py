@@ -126,6 +126,7 @@ def bandwidth_curve(
         widths = np.unique(
             [_checks.bandwidth(axis.length(h, "bandwidths")) for h in np.ravel(bandwidths)]
         )
+        support.check_bandwidth([widths.max(initial=0)])
 
     def criterion(h: float) -> float:
         value = _CRITERIA[rule](column, h / column.unit)

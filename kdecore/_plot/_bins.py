@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from kdecore._columns import Axis
 from kdecore._inference._band import Band
-from kdecore._plot._views import SHARES, View, add_legend, crop, note_cropped
+from kdecore._plot._views import SHARES, View, add_legend, crop, flat_axes, note_cropped
 from kdecore._types import Floats
 
 
@@ -40,7 +39,7 @@ def histogram(
     edges = [x[part.start : part.stop + 1] for x, part in zip(edges, kept, strict=True)]
     views = [View(axis, x[-1] - x[0]) for axis, x in zip(axes, edges, strict=True)]
     places = [view.place(x) for view, x in zip(views, edges, strict=True)]
-    ax, color = ax or pyplot.gca(), "0.3"
+    ax, color = ax or flat_axes(), "0.3"
     if d == 2:
         image = ax.pcolormesh(*places, density[kept].T, **style)
         ax.figure.colorbar(image, ax=ax, label="density")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from kdecore import _checks
@@ -14,8 +13,8 @@ from kdecore._distribution import _grids
 from kdecore._distribution._cumulative import mass
 from kdecore._fit import Fit
 from kdecore._inference._band import Band
-from kdecore._plot._views import View, add_legend, note_cropped, window
-from kdecore._sample import read_queries
+from kdecore._plot._views import View, add_legend, flat_axes, note_cropped, window
+from kdecore._queries import read_queries
 
 if TYPE_CHECKING:
     from kdecore._estimators._kde import KDE
@@ -50,7 +49,7 @@ def curve(
     shown, x = _grids.as_shown(fit.axes[0], _grids.resolve(fit, ends, 1)[0])
     view = View(fit.axes[0], ends[1] - ends[0], fit.support.domains[0])
     band = kde.confidence_band(shown, rng=0) if band is True else band
-    ax, label = ax or pyplot.gca(), style.pop("label", None)
+    ax, label = ax or flat_axes(), style.pop("label", None)
     (line,) = ax.plot(view.place(x), fit.pdf(x[None]) * view.stretch(x), **style)
     line.sticky_edges.y.append(0)
     color = line.get_color()
@@ -74,7 +73,7 @@ def curve(
 
 
 def groups(estimates: dict[Any, KDE], ax: Axes | None, band: bool, given_range: Any) -> Axes:
-    ax, fits = ax or pyplot.gca(), [kde._fit for kde in estimates.values()]
+    ax, fits = ax or flat_axes(), [kde._fit for kde in estimates.values()]
     (given,) = _checks.pairs("range", given_range, 1)
     lows, highs = zip(
         *(fit.axes[0].decode(np.array(window(fit, given))) for fit in fits), strict=True
@@ -86,7 +85,7 @@ def groups(estimates: dict[Any, KDE], ax: Axes | None, band: bool, given_range: 
 
 
 def criterion(curve: BandwidthCurve, ax: Axes | None, style: dict[str, Any]) -> Axes:
-    ax = ax or pyplot.gca()
+    ax = ax or flat_axes()
     (line,) = ax.semilogx(curve.bandwidths, curve.values, **style)
     for h in curve.minima:
         value = np.interp(h, curve.bandwidths, curve.values)

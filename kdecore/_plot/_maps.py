@@ -12,37 +12,39 @@ from kdecore import _checks
 from kdecore._columns import pilot
 from kdecore._distribution import _grids
 from kdecore._distribution._cumulative import mass
-from kdecore._distribution._levels import heights_enclosing
+from kdecore._distribution._levels import levels
 from kdecore._distribution._slices import marginal
 from kdecore._fit import Fit
 from kdecore._plot._curves import hidden_share
-from kdecore._plot._views import TEXT, View, add_legend, note_cropped, window
+from kdecore._plot._views import TEXT, View, add_legend, flat_axes, note_cropped, window
 from kdecore._types import Floats
 from kdecore.core._points import mesh
 
-KINDS = ("contour", "filled", "surface", "scatter")
 SCATTERED_ROWS = 100_000  # more would only hide each other
 
 
 def draw(
     fit: Fit, ax: Any, kind: str, coverage: Any, given_range: Any, style: dict[str, Any]
 ) -> Axes:
-    kind = _checks.one_of("kind", kind, KINDS)
     shares = sorted({_checks.number("coverage", c, 0, 1) for c in np.ravel(coverage)}, reverse=True)
     if kind == "contour":
         fit.require_positive("A contour by coverage")
-    if kind == "surface" and ax is not None and ax.name != "3d":
-        raise ValueError('A surface needs Axes made with projection="3d". Pass such Axes, or none.')
+    if ax is not None and (kind == "surface") != (ax.name == "3d"):
+        raise ValueError('A surface, and no other kind, needs Axes made with projection="3d".')
     columns = [marginal(fit, [j]) for j in (0, 1)]
     ends = list(map(window, columns, _checks.pairs("range", given_range, 2)))
     views = [
         View(axis, high - low, domain)
         for axis, (low, high), domain in zip(fit.axes, ends, fit.support.domains, strict=True)
     ]
+
+    def stretch(x: Floats) -> Floats:
+        return views[0].stretch(x[0]) * views[1].stretch(x[1])
+
     hidden = 0.0
     if given_range is None and any(map(hidden_share, columns, ends)):
         hidden = 1 - float(mass(fit, mesh(list(np.array(ends))), 1) @ [1, -1, -1, 1])
-    ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else pyplot.gca())
+    ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else flat_axes())
     if kind == "scatter":
         _scatter(fit, ax, views, ends, style)
     else:
@@ -50,12 +52,14 @@ def draw(
             *(_grids.resolve(*pair, 2, 192) for pair in zip(columns, ends, strict=True)),
             strict=True,
         )
-        density = fit.on_grid(list(axes), all(even))
-        heights = (density * np.outer(*(v.stretch(x) for v, x in zip(views, axes, strict=True)))).T
+        nodes = mesh(list(axes))
+        heights = fit.on_grid(list(axes), all(even))
+        heights = (heights * stretch(nodes).reshape(heights.shape)).T
         x, y = (view.place(axis) for view, axis in zip(views, axes, strict=True))
         if kind == "contour":
-            masses = _grids.masses(list(axes), density).T
-            _contours(ax, x, y, heights, masses, shares, style)
+            found = levels(fit, np.array(shares), stretch)
+            labels = {height: f"{100 * c:g}%" for height, c in zip(found, shares, strict=True)}
+            _contours(ax, x, y, heights, labels, style)
         elif kind == "filled":
             image = ax.pcolormesh(x, y, heights, **{"shading": "gouraud", **style})
             ax.figure.colorbar(image, ax=ax, label="density")
@@ -69,18 +73,8 @@ def draw(
 
 
 def _contours(
-    ax: Axes,
-    x: Any,
-    y: Any,
-    heights: Floats,
-    masses: Floats,
-    shares: list[float],
-    style: dict[str, Any],
+    ax: Axes, x: Any, y: Any, heights: Floats, labels: dict[float, str], style: dict[str, Any]
 ) -> None:
-    """A contour that would pass out of a cropped view cannot be placed, and is left out."""
-    shares = [share for share in shares if share < masses.sum()]
-    levels = heights_enclosing(heights.ravel(), masses.ravel(), np.array(shares))
-    labels = {level: f"{100 * share:g}%" for level, share in zip(levels, shares, strict=True)}
     label = style.pop("label", None)
     # An empty line takes the next colour, and stands for the contours in a legend.
     (key,) = ax.plot([], [], color=style.pop("color", None))

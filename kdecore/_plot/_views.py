@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from matplotlib import dates
+from matplotlib import dates, pyplot
 from matplotlib.axes import Axes
 
 from kdecore._columns import Axis
@@ -21,6 +22,11 @@ TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words st
 SHARES = np.array([0.005, 0.05, 0.25, 0.75, 0.95, 0.995])
 FENCE = 10  # interquartile ranges past a quartile at which a long tail is cropped
 _DURATIONS = {"days": DAY, "hours": 3600, "minutes": 60}
+
+
+def flat_axes() -> Axes:
+    """The current Axes, unless they hold a surface."""
+    return pyplot.gca() if pyplot.gca().name != "3d" else pyplot.figure().gca()
 
 
 def crop(low: float, high: float, quantiles: Floats, margin: float) -> tuple[float, float]:
@@ -61,6 +67,12 @@ class View:
         self.title = "" if axis.name is None else str(axis.name)
         self.logarithmic = domain.transform == "log"
         self.dated = isinstance(axis, TimeAxis) and axis.kind == "M"
+        self.start = 0.0
+        if isinstance(axis, TimeAxis) and self.dated and domain.periodic:
+            period = domain.walls.length
+            if period <= 7 * DAY:  # one week for all estimates, so that their curves overlie
+                self.axis = replace(replace(axis, origin=0).cyclic(period), clock=False)
+                self.start = domain.low - domain.low % (period if period <= DAY else 7 * DAY)
         self.per = "factor of 10" if self.logarithmic else "second" * isinstance(axis, TimeAxis)
         if isinstance(axis, TimeAxis) and not self.dated:
             fitting = ((name, unit) for name, unit in _DURATIONS.items() if span > 3 * unit)
@@ -70,7 +82,7 @@ class View:
     def place(self, x: Floats) -> Any:
         """Matplotlib's values for the data's."""
         if isinstance(self.axis, TimeAxis):
-            return self.axis.in_utc(x) if self.dated else x / self.unit
+            return self.axis.in_utc(x - self.start) if self.dated else x / self.unit
         return self.axis.decode(x)
 
     def stretch(self, x: Floats) -> Floats:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from kdecore import _checks, _loops
 from kdecore._columns import as_array
 from kdecore._kernels import Kernel, as_kernel, family
-from kdecore._sample import Sample, read_queries, read_sample
+from kdecore._queries import read_queries
+from kdecore._sample import Sample, read_sample
 from kdecore._shapes import Product, Shape
 from kdecore._threads import Runner
 from kdecore._types import Floats

@@ -109,3 +109,10 @@ def test_rounding_finer_than_the_cells_sets_no_floor():
         kc.select_bandwidth(data, "sj", resolution=1), rel=1e-3
     )
     assert (kc.Histogram(data).edges % 1 == 0.5).all()
+
+
+@pytest.mark.parametrize("n", [5000, 50_000])
+def test_a_few_heaps_are_not_a_rounding_step(n):
+    data = 50 + 10 * oracle.normal(n)
+    heaped = np.append(data, np.repeat([0, -999, 9999], n // 100))
+    assert kc.select_bandwidth(heaped) == pytest.approx(kc.select_bandwidth(data), rel=0.02)

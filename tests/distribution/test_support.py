@@ -161,3 +161,19 @@ def test_a_period_wraps_data_and_queries():
 def test_bad_supports_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         kc.KDE([-1, 0, 0.5, 2], 1, **options)
+
+
+@pytest.mark.parametrize("name", ["uniform", "cosine"])
+@pytest.mark.parametrize("support", [WALLS[0], WALLS[3]], ids=str)
+def test_one_query_of_a_compact_cdf_on_long_data(support, name):
+    exact, fast = (
+        kc.KDE(data_of(20_000), 0.3, kernel=name, method=m, **support) for m in ("direct", "auto")
+    )
+    for x in (0.5, 1.7):
+        assert_allclose([fast.cdf(x), fast.sf(x)], [exact.cdf(x), exact.sf(x)], 0, 1e-6)
+
+
+def test_a_wide_kernel_under_a_logarithm():
+    assert_allclose(kc.KDE([1.0], 2, transform="log").modes(), [np.exp(-4)], 1e-4)
+    assert kc.KDE([1.0], 2, transform="log").mean() == pytest.approx(np.exp(2))
+    assert kc.KDE([1.0], 100, transform="log").var() == np.inf

@@ -108,3 +108,11 @@ def test_bounds_missing_times_and_mixed_tables():
 def test_mismatches_are_refused(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_period_that_starts_in_summer():
+    noon = pd.Timestamp("2023-07-01 12:00", tz=ZONE)
+    kde = kc.KDE([noon], 600, period=86400, bounds=(noon - pd.Timedelta("8h"), None))
+    assert abs(kde.ppf(0.5) - noon) < pd.Timedelta("1s")
+    assert kde.grid().x[0].hour == 4
+    assert np.isnan(kde.pdf(pd.NaT)) and kde.pdf([]).shape == (0,)

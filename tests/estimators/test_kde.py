@@ -129,3 +129,8 @@ def test_plot_draws_the_density_and_keeps_names_as_text(ax):
     assert_allclose(y, kde.pdf(x), atol=1e-6)
     assert ax.get_xlabel() == r"$\oops$ in $"
     assert len(ax.collections[0].get_segments()) == len(Z)
+
+
+def test_a_fill_value_does_not_inflate_the_default_grid():
+    x, f = kc.density(np.append(oracle.normal(500), 9.97e36))
+    assert np.trapezoid(f, x) == pytest.approx(500 / 501, abs=1e-3)

@@ -142,7 +142,19 @@ def test_bounds_on_every_axis(d):
     data, x = abs(oracle.normal(500, d)), abs(oracle.normal(200, d, seed=1))
     signs = np.stack(np.meshgrid(*[[1, -1]] * d), axis=-1).reshape(-1, 1, d)
     exact = 2**d * oracle.pdf((signs * data).reshape(-1, d), x[:9], 0.4)
-    assert_allclose(kc.KDE(data, 0.4, bounds=(0, None)).pdf(x)[:9], exact, 0, 1e-6 * exact.max())
+    kde = kc.KDE(data, 0.4, bounds=(0, None))
+    assert_allclose(kde.pdf(x)[:9], exact, 0, 1e-6 * exact.max())
+    within = stats.norm.cdf(x[:, None], data, 0.4) - stats.norm.cdf(-x[:, None], data, 0.4)
+    assert_allclose(kde.cdf(x), within.prod(axis=2).mean(axis=1), 0, 1e-6)
+    assert_allclose(kde.sf(x), (1 - within).prod(axis=2).mean(axis=1), 0, 1e-6)
+
+
+def test_labelled_arguments_are_matched_by_name():
+    frame = pd.DataFrame(abs(oracle.normal(50, 2)) * [1, 10], columns=["a", "b"])
+    kde = kc.KDE(frame, pd.Series({"b": 2, "a": 0.1}), bounds={"b": (0, None)})
+    plain = kc.KDE(frame, [0.1, 2], bounds=[None, (0, None)])
+    assert kde.pdf(frame.iloc[0][["b", "a"]]) == plain.pdf(frame.to_numpy()[0])
+    assert_allclose(kc.KDE(frame, bandwidth_matrix=frame[["b", "a"]].cov()).bandwidth, frame.std())
 
 
 def test_levels_of_one_row_are_the_normals():

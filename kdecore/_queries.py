@@ -1,0 +1,57 @@
+"""Points at which an estimate is asked for, and points that it hands back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kdecore._columns import Axis, as_array, named_columns, to_numpy
+from kdecore._times import TimeAxis
+from kdecore._types import Floats
+
+
+def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]:
+    """Queries as a (d, m) array, and the shape of the answer."""
+    d = len(axes)
+    named = named_columns(x)
+    if d > 1 and hasattr(x, "iloc") and x.ndim == 1 and {a.name for a in axes} <= set(x.index):
+        named = list(x.items())  # one row of a frame
+    if named is not None:
+        columns = _match_columns(named, axes)
+    elif d == 1:
+        columns = [x]
+    else:
+        plain = all(type(axis) is Axis and not axis.origin for axis in axes)
+        array = as_array(x, "x") if plain else to_numpy(x, "x")
+        if array.shape[-1:] != (d,):
+            raise ValueError(f"x has shape {array.shape}. Pass points of shape (..., {d}).")
+        if plain:
+            return np.asarray(array.reshape(-1, d), dtype=float).T, array.shape[:-1]
+        columns = list(np.moveaxis(array, -1, 0))
+    encoded = [axis.encode(column, "x") for axis, column in zip(axes, columns, strict=True)]
+    if d == 1:
+        return np.ascontiguousarray(encoded[0], dtype=float).reshape(1, -1), encoded[0].shape
+    stacked = np.array(np.broadcast_arrays(*encoded), dtype=float)
+    return stacked.reshape(d, -1), stacked.shape[1:]
+
+
+def _match_columns(named: list[tuple[Any, Any]], axes: Sequence[Axis]) -> list[Any]:
+    names = [axis.name for axis in axes]
+    if None in names or len(set(names)) < len(names):
+        if len(named) != len(axes):
+            raise ValueError(f"x has {len(named)} columns. Pass {len(axes)}, as the data have.")
+        return [column for _, column in named]
+    given = dict(named)
+    if absent := [name for name in names if name not in given]:
+        raise ValueError(f"x lacks the columns {absent}. Pass the data's columns: {names}.")
+    return [given[name] for name in names]
+
+
+def write_rows(x: Floats, axes: Sequence[Axis]) -> Any:
+    """(d, m) points as the caller's rows. Times cannot share an array, so they come by column."""
+    columns = [axis.decode(row) for axis, row in zip(axes, x, strict=True)]
+    if len(axes) == 1:
+        return columns[0]
+    if any(isinstance(axis, TimeAxis) for axis in axes):
+        return {j if axis.name is None else axis.name: columns[j] for j, axis in enumerate(axes)}
+    return np.stack(columns, axis=1)
