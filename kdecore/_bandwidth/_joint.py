@@ -6,6 +6,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -18,7 +19,7 @@ from kdecore._engine._leave_out import mean_log_left_out
 from kdecore._engine._summary import Summary
 from kdecore._kernels import Kernel, family, normal_roughness
 from kdecore._shapes import NORMAL
-from kdecore._types import Floats, lazy
+from kdecore._types import Array, Floats, lazy
 
 LEAST_EIGENVALUE = 0.01  # of the correlations in a pilot's formula, which collinearity would break
 COLLINEAR = 1e-10
@@ -152,11 +153,17 @@ def _search(table: Table, criterion: Callable[[Floats], float], tolerance: float
 def plugin(table: Table) -> Floats:
     """Minimise the AMISE, with the curvatures estimated."""
     matrix, variance = curvatures(table), GAUSSIAN.roughness**table.d / table.n
-    return _search(
-        table,
-        lambda h: math.log(variance / h.prod() + max(float(h**2 @ matrix @ h**2), 0) / 4),
-        1e-6,
-    )
+
+    def log_amise(h: Floats, free: Array) -> float:
+        squares = free * h**2
+        bias = max(float(squares @ matrix @ squares), 0) / 4
+        return math.log(variance / np.where(free, h, table.floors).prod() + bias)
+
+    h = _search(table, partial(log_amise, free=np.ones(table.d, bool)), 1e-6)
+    if (free := h > 0).all() or not free.any():
+        return h
+    # The bias that a rounding floor forces on one axis is no reason to narrow the others.
+    return free * _search(table, partial(log_amise, free=free), 1e-6)
 
 
 def unbiased_cv(table: Table) -> Floats:

@@ -91,6 +91,10 @@ class Summary:
         """A summary that stands for the data under Gaussians at least this wide."""
         return self
 
+    def narrowest(self, shape: Shape, tol: float) -> list[float]:
+        """The least bandwidths that it resolves."""
+        return [0.0] * self.d
+
     def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
         """A summary that keeps the tolerance under this shape, or an error."""
         return self

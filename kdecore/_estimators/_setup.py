@@ -10,7 +10,7 @@ from kdecore._bandwidth._select import read_resolution, select, select_matrix
 from kdecore._distribution._slices import with_matrix
 from kdecore._engine._summary import Summary
 from kdecore._fit import Fit
-from kdecore._kernels import Kernel, as_kernel
+from kdecore._kernels import Kernel, as_kernel, family
 from kdecore._sample import read_sample
 from kdecore._streaming import _sources, _summary
 from kdecore._streaming._sketch import Sketch
@@ -19,6 +19,7 @@ from kdecore._streaming._state import Limits
 from kdecore._support import Domain, Support
 from kdecore._threads import Runner
 
+MOST_RAISED = 16  # the factor by which "auto" may widen to suit a sketch; past it is a refusal
 FEWEST_ROWS = 10  # data with no more rows than this, and more columns, are taken for transposed
 
 
@@ -123,10 +124,22 @@ def plan(
         )
     steps = read_resolution(resolution, summary, support)
     if bandwidth_matrix is None:
-        selection = select(summary, bandwidth, kernel, method, steps).times(adjust)
+        selection = select(summary, bandwidth, kernel, method, steps)
+        if summary.sketched and isinstance(bandwidth, str) and bandwidth.lower() == "auto":
+            selection = _resolvable(selection, summary.narrowest(family(kernel).shape, tol))
+        selection = selection.times(adjust)
     else:
         selection = select_matrix(summary, bandwidth_matrix, kernel, method, steps).times(adjust)
     return Plan(summary, support, kernel, selection, method, tol)
+
+
+def _resolvable(selection: Selection, least: list[float]) -> Selection:
+    """At a jump in the density the best bandwidth shrinks fast with n, while cells do not."""
+    pairs = list(zip(selection.h, least, strict=True))
+    if all(h >= floor for h, floor in pairs) or any(MOST_RAISED * h < floor for h, floor in pairs):
+        return selection
+    reason = f"{selection.reason}, raised to the least that the sketch resolves"
+    return selection._replace(h=list(map(max, pairs)), reason=reason)
 
 
 def describe(summary: Summary) -> list[str]:

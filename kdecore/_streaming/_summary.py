@@ -96,15 +96,22 @@ class Sketched(Summary):
     def _countable(self, bins: list[Bins]) -> Sample:
         raise NotImplementedError
 
-    def _require_fine(
-        self, steps: Sequence[float], needed: Sequence[float], h: Sequence[float], tol: float
-    ) -> None:
-        for step, most, width, blur in zip(steps, needed, h, self.state.blur, strict=True):
-            if step > most:
+    def _fineness(self, shape: Shape, tol: float) -> tuple[list[float], float]:
+        """Each axis's step, or 0 where nothing is lost, and the widest allowed, in bandwidths."""
+        raise NotImplementedError
+
+    def narrowest(self, shape: Shape, tol: float) -> list[float]:
+        steps, widest = self._fineness(shape, tol)
+        return [step / widest for step in steps]
+
+    def _require_fine(self, shape: Shape, h: Sequence[float], tol: float) -> None:
+        steps, widest = self._fineness(shape, tol)
+        for step, width, blur in zip(steps, h, self.state.blur, strict=True):
+            if width < step / widest:
                 raise ValueError(
                     f"The sketch's step of {step:.3g} resolves no bandwidth under "
-                    f"{width * step / most:.3g}, and this one is {width:.3g}. Use a wider one or a "
-                    f"looser tol, or sketch the data with step={most:.3g} and enough memory."
+                    f"{step / widest:.3g}, and this one is {width:.3g}. Use a wider one or a "
+                    f"looser tol, or sketch with step={width * widest:.3g} and enough memory."
                 )
             if blur > tol * width:
                 raise ValueError(
@@ -189,8 +196,11 @@ class Line(Sketched):
         state = State(**{**vars(self.state), **changes, "rows": round(layers[-1].masses.sum())})
         return Line(state, self.runner, self.walls, None)
 
+    def _fineness(self, shape: Shape, tol: float) -> tuple[list[float], float]:
+        return [self._blur], accuracy((shape,), tol, False).cell
+
     def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
-        self._require_fine([self._blur], [accuracy((shape,), tol, False).cell * h[0]], h, tol)
+        self._require_fine(shape, h, tol)
         if isinstance(shape, Compact) and self._blur:
             error = break_error(shape, self._blur / h[0])
             peak = np.abs(sweep(self.rows, shape, h[0], self.pilot[0], self.runner)).max()
@@ -272,7 +282,7 @@ class Plane(Sketched):
             self._levels[step] = level
         return self._levels[step]
 
-    def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
+    def _fineness(self, shape: Shape, tol: float) -> tuple[list[float], float]:
         tiles = self.state.tiles
         assert tiles is not None
         if tiles.keys.size and shape.pieces:
@@ -280,8 +290,11 @@ class Plane(Sketched):
                 f'A sketch of two columns takes only Gaussians. Use "gaussian", {IN_MEMORY}.'
             )
         widest = accuracy((NORMAL if shape.pieces else shape,) * 2, min(tol, LOOSEST), False).step
-        steps = (tiles.step * bool(tiles.keys.size)).tolist()
-        self._require_fine(steps, [widest * width for width in h], h, tol)
+        return (tiles.step * bool(tiles.keys.size)).tolist(), widest
+
+    def resolved(self, shape: Shape, h: Sequence[float], tol: float) -> Summary:
+        self._require_fine(shape, h, tol)
+        _, widest = self._fineness(shape, tol)
         return self.at_scale([width * min(1, PLANE_STEPS * widest) for width in h])
 
     def _far_limit(self, h: Floats, tol: float) -> tuple[float, Points | None]:

@@ -76,7 +76,7 @@ def test_each_axis_has_its_own_rounding_floor():
     data = oracle.normal(5000, 2)
     data[:, 1] = data[:, 1].round()
     kde = kc.KDE(data)
-    assert 0.1 < kde.bandwidth[0] < 0.3 and kde.bandwidth[1] == pytest.approx(0.6)
+    assert 0.15 < kde.bandwidth[0] < 0.3 and kde.bandwidth[1] == pytest.approx(0.6)
     assert "rounding step of 1 in column 1" in repr(kde)
     for rule in ("plugin", "ucv", "lcv"):
         with pytest.warns(kc.BandwidthWarning, match="rounding"):

@@ -259,3 +259,12 @@ def test_two_columns_with_detail_that_their_margins_do_not_show(kind):
 def test_rows_are_not_taken_for_chunks():
     with pytest.raises(TypeError, match="tuples"):
         kc.KDE(zip([1, 2], [3, 4], strict=True))
+
+
+def test_auto_widens_to_what_the_cells_resolve_and_says_so():
+    data = np.random.default_rng(0).exponential(size=N)
+    sketch = kc.Sketch(step=2**-10).update(data)
+    assert "raised to the least that the sketch resolves" in repr(kde := kc.KDE(sketch))
+    assert_allclose(kde.pdf([0, 1]), oracle.pdf(data, [0, 1], kde.bandwidth), 0, 1e-6)
+    with pytest.raises(ValueError, match="resolves no bandwidth"):
+        kc.KDE(sketch, "isj")
