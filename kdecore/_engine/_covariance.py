@@ -1,5 +1,7 @@
 """The covariance of the rows that are not far outliers."""
 
+from functools import partial
+
 import numpy as np
 
 from kdecore._engine._summary import Summary
@@ -9,7 +11,10 @@ FAR = 12  # robust standard deviations from the median, in any column
 
 
 def robust_covariance(summary: Summary, centre: Floats, units: Floats) -> Floats:
-    """With divisor n - 1, in `units` about `centre`. If most rows are far, all are taken."""
+    """With divisor n - 1, in `units` about `centre`.
+
+    All rows are taken if the near ones are few, or constant in a column.
+    """
     sample, d = summary.at_scale(units.tolist()).sample, summary.d
 
     def moments(rows: slice, far: float) -> Floats:
@@ -22,13 +27,13 @@ def robust_covariance(summary: Summary, centre: Floats, units: Floats) -> Floats
         weighted = z if sample.weights is None else z * sample.weights[rows]
         return np.einsum("ik,jk->ij", weighted, z) if d < 8 else weighted @ z.T
 
-    for far in (FAR, 1e150):
-        parts = sample.runner.map(lambda rows: moments(rows, far), sample.rows, d * d, 2**14)  # noqa: B023
-        sums = np.sum(parts, axis=0)
-        if (
-            sums[d, d] > summary.total / 2
-            and (np.diag(sums) * sums[d, d] > sums[d] ** 2 * 1.000001)[:d].all()
-        ):
-            break
+    def total(far: float) -> Floats:
+        parts = sample.runner.map(partial(moments, far=far), sample.rows, d * d, 2**14)
+        return np.sum(parts, axis=0)
+
+    sums = total(FAR)
+    varied = np.diag(sums)[:d] * sums[d, d] > 1.000001 * sums[d, :d] ** 2
+    if sums[d, d] <= summary.total / 2 or not varied.all():
+        sums = total(1e150)  # as far as squares allow
     mean = sums[d, :d] / sums[d, d]
     return (sums[:d, :d] / sums[d, d] - np.outer(mean, mean)) / (1 - 1 / summary.size)

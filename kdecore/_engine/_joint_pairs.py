@@ -67,14 +67,15 @@ class _Spectrum:
     """The pairs inside a box that holds most points. The planner sums those with any other."""
 
     def __init__(self, points: Points, step: Floats, reach: Floats, summary: Summary) -> None:
-        self.step, self.power = step, None
+        self.step = step
+        self.power: Floats | None = None
+        self.rest: Summary | None = None
         spacing, whole = Spacing(step, WIDTH + 1), Box(*points.extent)
         padding = math.ceil(reach.item(0) / step.item(0))  # keeps the transform from wrapping round
         box = Spacing(step, WIDTH + 1 + padding).place(whole, points.x, MOST_NODES)
-        self.outside = self.partners = points
+        self.outside = partners = points
         if box is not None:
             shape = spacing.shape(box)
-            # The lattice takes all that falls in its cells, which reach a little past the box.
             inside = box.holds(points.x) if box != whole else None
             held = points if inside is None else points.where(inside)
             lattice = spread(held, np.array(box.low), step, shape, summary.runner)
@@ -83,13 +84,13 @@ class _Spectrum:
             self.power = np.square(spectrum.real) + np.square(spectrum.imag)
             self.power[..., 1 : (self.sizes[-1] + 1) // 2] *= 2  # for the half left out
             if inside is None or held.n == points.n:
-                self.rest = None
                 return
             self.outside = points.where(~inside)
             rim = held.where(~box.widen((-reach).tolist()).holds(held.x))
-            self.partners = Points.join([self.outside, Points(rim.x, 2 * rim.masses)])
-        sample = Sample(self.partners.x, summary.sample.axes, self.partners.weights)
-        sample.runner, sample.total = summary.runner, 1.0
+            # A pair with one point inside is met from only one of its ends, so counts twice.
+            partners = Points.join([self.outside, Points(rim.x, 2 * rim.masses)])
+        sample = Sample(partners.x, summary.sample.axes, partners.weights)
+        sample.runner, sample.total = summary.runner, 1.0  # so that means are sums
         self.rest = Summary(sample)
 
     def sum(self, shapes: Sequence[Shape], h: Floats) -> float:

@@ -28,8 +28,8 @@ class Influence:
         d = self.fit.d
 
         def term(axis: int | None) -> Floats:
-            shapes = [self.debiased if j == axis else self.plain for j in range(d)]
-            return self.fit.mean_of(shapes, [0] * d, 1 / (2 * d - 1)).at(y)  # type: ignore[arg-type]
+            shapes = [self.debiased or self.plain if j == axis else self.plain for j in range(d)]
+            return self.fit.mean_of(shapes, [0] * d, 1 / (2 * d - 1)).at(y)
 
         if self.debiased is None:
             return term(None)

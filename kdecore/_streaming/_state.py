@@ -93,10 +93,10 @@ def _most_cells(limits: Limits, d: int, layers: int) -> int:
 
 def _may_be_a_tail(some: Floats, ordered: bool) -> bool:
     """Whether sorted data are so spread out that a far denser part may be still to come."""
-    least, first, third, most = (
-        np.quantile(some, [1e-3, 0.25, 0.75, 1 - 1e-3]) if ordered else [0] * 4
-    )
-    return bool(most - least > HEAVY_TAIL * (third - first))
+    if not ordered:
+        return False
+    least, first, third, most = np.quantile(some, [1e-3, 0.25, 0.75, 1 - 1e-3]).tolist()
+    return most - least > HEAVY_TAIL * (third - first)
 
 
 def _chunk_step(
@@ -198,7 +198,10 @@ def merge(one: State | None, two: State, limits: Limits, runner: Runner = SERIAL
 
 
 def _tidy(state: State, limits: Limits, runner: Runner, due: bool, settled: float = 0) -> State:
-    """Coarsen to the step that is wanted, and further if memory requires."""
+    """Coarsen to the step that is wanted, and further if memory requires.
+
+    Cells are looked at when `due`, and loose rows once they outnumber those `settled` before.
+    """
     most, columns = _most_cells(limits, len(state.axes), len(state.columns[0])), []
     for j, layers in enumerate(state.columns):
         cells = layers[-1]

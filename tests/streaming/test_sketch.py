@@ -1,6 +1,7 @@
 """A sketch gives what the data in memory give, or refuses."""
 
 import pickle
+import time
 from functools import cache, reduce
 
 import numpy as np
@@ -268,3 +269,14 @@ def test_auto_widens_to_what_the_cells_resolve_and_says_so():
     assert_allclose(kde.pdf([0, 1]), oracle.pdf(data, [0, 1], kde.bandwidth), 0, 1e-6)
     with pytest.raises(ValueError, match="resolves no bandwidth"):
         kc.KDE(sketch, "isj")
+
+
+@pytest.mark.parametrize(("progress", "shown"), [(True, True), ("auto", False)])
+def test_a_slow_stream_shows_a_bar_unless_there_is_no_terminal(progress, shown, capsys):
+    def chunks():
+        yield [1.0]
+        time.sleep(2.1)  # the bar's delay
+        yield [2.0]
+
+    kc.Sketch().update(chunks(), progress=progress)
+    assert ("kdecore" in capsys.readouterr().err) == shown
