@@ -7,7 +7,7 @@ import numpy as np
 
 from kdecore._columns import Axis, as_array, named_columns, to_numpy
 from kdecore._times import TimeAxis
-from kdecore._types import Floats
+from kdecore._types import Floats, contiguous
 
 
 def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]:
@@ -26,11 +26,11 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
         if array.shape[-1:] != (d,):
             raise ValueError(f"x has shape {array.shape}. Pass points of shape (..., {d}).")
         if plain:
-            return np.asarray(array.reshape(-1, d), dtype=float).T, array.shape[:-1]
+            return np.require(array.reshape(-1, d), float, "A").T, array.shape[:-1]
         columns = list(np.moveaxis(array, -1, 0))
     encoded = [axis.encode(column, "x") for axis, column in zip(axes, columns, strict=True)]
     if d == 1:
-        return np.ascontiguousarray(encoded[0], dtype=float).reshape(1, -1), encoded[0].shape
+        return contiguous(encoded[0]).reshape(1, -1), encoded[0].shape
     stacked = np.array(np.broadcast_arrays(*encoded), dtype=float)
     return stacked.reshape(d, -1), stacked.shape[1:]
 

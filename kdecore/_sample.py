@@ -13,7 +13,7 @@ from kdecore import _checks, _loops
 from kdecore._columns import Axis, as_array, by_name, label, named_columns, to_numpy
 from kdecore._threads import SERIAL, Runner
 from kdecore._times import TimeAxis, unwrap
-from kdecore._types import Array, Floats, lazy
+from kdecore._types import Array, Floats, contiguous, lazy
 
 SCAN_COST = 0.25  # nanoseconds to read a value from memory
 LARGEST_VALUE = 1e307  # so that the difference of any two is finite
@@ -56,7 +56,7 @@ class Sample:
 
     def block(self, rows: slice) -> Floats:
         """Some rows, as contiguous float64."""
-        return np.ascontiguousarray(self.values[:, rows], dtype=float)
+        return contiguous(self.values[:, rows])
 
     def like(self, values: Array, axes: Sequence[Axis] | None = None) -> Sample:
         """The same rows and weights, with other values."""
@@ -124,6 +124,14 @@ def read_column(
     return axis.encode(array, what), axis
 
 
+def _limit_columns(d: int) -> None:
+    if d > _checks.MOST_AXES:
+        raise ValueError(
+            f"The data have {d:,} columns, past the limit of {_checks.MOST_AXES:,}. "
+            "Each row must be one observation: transpose data of shape (d, n)."
+        )
+
+
 def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
     """The names and the columns of a table, a matrix or a single column."""
     named = named_columns(data)
@@ -137,6 +145,7 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
             raise ValueError(
                 f"The data have shape {array.shape}. Pass an array of shape (n,) or (n, d)."
             )
+        _limit_columns(math.prod(array.shape[1:]))  # before making a view of each
         named = [(name, array)] if array.ndim == 1 else [(None, column) for column in array.T]
     if not named:
         raise ValueError("The data have no columns. Pass an array of shape (n,) or (n, d).")
@@ -147,11 +156,7 @@ def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], l
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind == "f":
         return [data], [_UNNAMED]  # the commonest case, in a tenth of the time
     named = split_columns(data)
-    if len(named) > _checks.MOST_AXES:
-        raise ValueError(
-            f"The data have {len(named):,} columns, past the limit of {_checks.MOST_AXES:,}. "
-            "Each row must be one observation: transpose data of shape (d, n)."
-        )
+    _limit_columns(len(named))
     periods = _checks.per_axis("period", by_name(period, [name for name, _ in named]), len(named))
     columns: list[Array] = []
     axes = []
@@ -173,7 +178,7 @@ def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, 
         raise ValueError(
             f"{name} has shape {array.shape} for {rows:,} rows. Pass one for each row."
         )
-    weights = np.ascontiguousarray(array.reshape(-1), dtype=float)
+    weights = contiguous(array.reshape(-1))
     least, high = _loops.binning.extent(weights)  # of none, infinity and minus infinity
     low = least
     if math.isnan(least) and omit:

@@ -26,7 +26,7 @@ def unwrap(values: Any, what: str) -> tuple[Array, Any]:
     kind = getattr(kind, "pyarrow_dtype", kind)
     zone = getattr(kind, "tz", None) or getattr(kind, "time_zone", None)
     if zone is not None and hasattr(values, "isna"):  # pandas would give objects
-        array = values.to_numpy(f"M8[{kind.unit}]", na_value=np.datetime64("NaT"))  # type: ignore[union-attr]
+        array = values.to_numpy(f"M8[{kind.unit}]", na_value=np.datetime64("NaT", "s"))  # type: ignore[union-attr]
         return array, zone
     array = to_numpy(values, what)
     if array.dtype.kind == "O":

@@ -1,4 +1,4 @@
-"""Array aliases, and a lazy attribute."""
+"""Array aliases, the layout that loops need, and a lazy attribute."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -9,6 +9,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.floating]  # always float64, which NumPy's own annotations lose track of
 T = TypeVar("T")
+
+
+def contiguous(array: Array) -> Floats:
+    """As the compiled loops need it: float64, contiguous and aligned. A copy only if need be."""
+    array = np.ascontiguousarray(array, dtype=float)
+    return array if array.flags.aligned else array.copy()
 
 
 class lazy(Generic[T]):

@@ -27,7 +27,7 @@ py.extension_module(
 )
 
 foreach build, instructions : builds
-  foreach loops : ['binning', 'convolution', 'direct', 'splines', 'sweep', 'tree']
+  foreach loops : ['binning', 'cells', 'convolution', 'direct', 'splines', 'sweep', 'tree']
     name = '@0@_@1@'.format(loops, build)
     py.extension_module(
       name, loops + '.pyx',

@@ -18,6 +18,7 @@ except ModuleNotFoundError as error:
 
 if TYPE_CHECKING:
     from kdecore._loops import binning_baseline as binning
+    from kdecore._loops import cells_baseline as cells
     from kdecore._loops import convolution_baseline as convolution
     from kdecore._loops import direct_baseline as direct
     from kdecore._loops import splines_baseline as splines
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
     active: str
 
-__all__ = ["binning", "convolution", "direct", "splines", "sweep", "tree"]
+__all__ = ["binning", "cells", "convolution", "direct", "splines", "sweep", "tree"]
 
 
 def use(build: str) -> None:

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from kdecore import _checks
-from kdecore._columns import as_array, factorize
+from kdecore._columns import as_array, factorize, named_columns
 from kdecore._kernels import Kernel, as_kernel
 from kdecore._sample import read_weights
 from kdecore._threads import Runner
@@ -65,12 +65,14 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     def _check_order(self, X: Any, reset: bool) -> None:
-        """scikit-learn checks the names of columns only if they are all strings."""
-        names = list(X.columns) if hasattr(X, "iloc") else None
+        """scikit-learn checks the names of columns only if they are all strings, of some frames."""
+        names = [name for name, _ in named_columns(X) or ()] if hasattr(X, "columns") else None
         if reset:
             self._names = names
-        elif names and self._names and names != self._names and not isinstance(names[0], str):
-            raise ValueError(f"X has the columns {names}. Pass those of fit: {self._names}.")
+        elif names and self._names and names != self._names:
+            raise ValueError(
+                f"X has the columns {names}. Pass the feature names of fit: {self._names}."
+            )
 
     def _settings(self) -> Settings:
         kernel, smoothing = as_kernel(self.kernel), _checks.number("smoothing", self.smoothing)

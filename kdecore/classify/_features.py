@@ -10,7 +10,7 @@ import numpy as np
 
 from kdecore._columns import factorize, is_missing, to_numpy
 from kdecore._sample import read_column
-from kdecore._types import Array, Floats
+from kdecore._types import Array, Floats, contiguous
 from kdecore.classify._densities import Classes, Densities, Settings, mixing
 
 _LABEL_TYPES = (str, bytes, bool, np.bool_)
@@ -27,7 +27,7 @@ class Continuous:
         return self.axis.encode(values, self.axis.label)
 
     def logs(self, encoded: Array) -> Floats:
-        x = np.ascontiguousarray(encoded, dtype=float)
+        x = contiguous(encoded)
         if np.isinf(x).any():
             raise ValueError(
                 f"{self.axis.label} has infinite values. Replace them, or make them NaN."

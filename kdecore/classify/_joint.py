@@ -50,12 +50,12 @@ class KDEClassifier(BayesClassifier):
     """
 
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
+        values = validate_data(self, as_given(X), reset=reset)
         self._check_order(X, reset)
-        X = validate_data(self, as_given(X), reset=reset)
-        return list(X.T), len(X)
+        return list(values.T), len(values)
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
-        names = getattr(self, "feature_names_in_", [None] * len(columns))
+        names = self._names or [None] * len(columns)
         self._axes = list(map(Axis.of, columns, names))
         self._densities = Densities(self._encode(columns), self._axes, classes, settings)
         self.bandwidths_ = self._densities.bandwidths

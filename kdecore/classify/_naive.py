@@ -46,21 +46,22 @@ class KernelNaiveBayes(BayesClassifier):
         return tags
 
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
-        self._check_order(X, reset)
         named = named_columns(X) if hasattr(X, "columns") else None
         if named is None:
             X = check_array(as_given(X), dtype=None, ensure_all_finite=False, estimator=self)
             validate_data(self, X, reset=reset, skip_check_array=True)
+            self._check_order(X, reset)
             return list(X.T), len(X)
         columns = [column for _, column in named]
         rows = {len(column) for column in columns}
         if len(rows) != 1 or 0 in rows:
             raise ValueError("X must have at least one row and one column, all of one length.")
         validate_data(self, X, reset=reset, skip_check_array=True)
+        self._check_order(X, reset)
         return columns, rows.pop()
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
-        names = list(getattr(self, "feature_names_in_", range(len(columns))))
+        names = self._names or list(range(len(columns)))
         bandwidths = _checks.per_axis("bandwidth", settings.bandwidth, len(columns))
         self._runner = _over_features(settings.runner, len(columns[0]), len(columns))
         if self._runner is settings.runner:

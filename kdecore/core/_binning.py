@@ -92,7 +92,7 @@ def _bin_window(
     moments, edges = add_up([share.moments for share in shares]), np.empty(cells)
     if closed is not None:
         moments[closed.view(bool)] = 0
-    count = _loops.binning.occupied(moments, start, step, edges)
+    count = _loops.cells.occupied(moments, start, step, edges)
     dense = Cells(step, edges[:count], moments[:count])
     reduced = [part for share in shares for part in share.reduced]
     return [dense, *reduced], [share.spilled for share in shares if share.spilled]

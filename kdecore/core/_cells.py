@@ -37,7 +37,7 @@ class Cells:
     @staticmethod
     def _regroup(edges: Floats, moments: Floats | None, step: float, new_step: float) -> Cells:
         new_edges, new_moments = np.empty(len(edges)), np.empty((len(edges), 4))
-        count = _loops.binning.regroup(edges, moments, step, new_step, new_edges, new_moments)
+        count = _loops.cells.regroup(edges, moments, step, new_step, new_edges, new_moments)
         return Cells(new_step, new_edges[:count].copy(), new_moments[:count].copy())
 
     @staticmethod
@@ -62,7 +62,7 @@ class Cells:
     def _add(self, other: Cells) -> Cells:
         size = len(self) + len(other)
         edges, moments = np.empty(size), np.empty((size, 4))
-        count = _loops.binning.merge(
+        count = _loops.cells.merge(
             self.edges, self.moments, other.edges, other.moments, edges, moments
         )
         return Cells(self.step, edges[:count], moments[:count])
@@ -75,7 +75,7 @@ class Cells:
         """
         if slack not in self._points:
             x, masses = np.empty(4 * len(self)), np.empty(4 * len(self))
-            count = _loops.binning.quadrature(self.edges, self.moments, self.step, slack, x, masses)
+            count = _loops.cells.quadrature(self.edges, self.moments, self.step, slack, x, masses)
             self._points[slack] = Points(x[None, :count], masses[:count], ordered=True)
         return self._points[slack]
 

@@ -10,7 +10,7 @@ import numpy as np
 from kdecore import _loops
 from kdecore._shapes import Product
 from kdecore._threads import Runner
-from kdecore._types import Array, Floats, lazy
+from kdecore._types import Array, Floats, contiguous, lazy
 
 BATCH = 128  # queries that the compiled loop takes together
 
@@ -19,7 +19,7 @@ class Points:
     """Finite points as a contiguous (d, n) array, with weights or None for all ones."""
 
     def __init__(self, x: Array, weights: Floats | None = None, ordered: bool = False) -> None:
-        self.x, self.weights = np.ascontiguousarray(x, dtype=float), weights
+        self.x, self.weights = contiguous(x), weights
         self.d, self.n = x.shape
         self.ordered = ordered  # one column, known to ascend
 

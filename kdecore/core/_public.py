@@ -13,7 +13,7 @@ from kdecore._queries import read_queries
 from kdecore._sample import Sample, read_sample
 from kdecore._shapes import Product, Shape
 from kdecore._threads import Runner
-from kdecore._types import Floats
+from kdecore._types import Floats, contiguous
 from kdecore.core import _convolution, _splines
 from kdecore.core._points import Points, Tree, sum_at, sum_over_pairs
 
@@ -35,7 +35,7 @@ def _vector(values: ArrayLike, name: str) -> Floats:
         raise ValueError(f"{name} has shape {array.shape}. Pass a vector that is not empty.")
     if not np.isfinite(array).all():
         raise ValueError(f"{name} has NaN or infinite values. Remove or replace them.")
-    return np.ascontiguousarray(array, dtype=float)
+    return contiguous(array)
 
 
 def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]:

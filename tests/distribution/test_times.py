@@ -83,7 +83,7 @@ def test_a_daily_period_follows_the_clocks(convert):
 
 def test_bounds_missing_times_and_mixed_tables():
     assert kc.KDE(TIMES, bounds=(TIMES.min(), None)).cdf(TIMES.min()) == pytest.approx(0, abs=1e-9)
-    gappy = np.append(TIMES, np.datetime64("NaT"))
+    gappy = np.append(TIMES, np.datetime64("NaT", "s"))
     with pytest.raises(ValueError, match="1 of 301"):
         kc.KDE(gappy)
     assert np.isnan(kc.KDE(gappy, nan_policy="omit").pdf(gappy)).sum() == 1
