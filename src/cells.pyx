@@ -77,7 +77,7 @@ def quadrature(
     `slack` steps, four points that it holds exactly take their place, with signed weights.
     """
     cdef Py_ssize_t i, k, count = 0
-    cdef double mass, mean, m2, m3, variance, skew, root, low, high, share, error
+    cdef double mass, mean, m2, m3, variance, skew, root, low, high, share, error, inverse = 1 / step
     with nogil:
         for i in range(edges.shape[0]):
             mass = moments[i, 0]
@@ -95,8 +95,8 @@ def quadrature(
             x[count] = edges[i] + (low + 0.5) * step
             x[count + 1] = edges[i] + (high + 0.5) * step
             error = (
-                share * fabs((x[count] - edges[i]) / step - 0.5 - low)
-                + (1 - share) * fabs((x[count + 1] - edges[i]) / step - 0.5 - high)
+                share * fabs((x[count] - edges[i]) * inverse - 0.5 - low)
+                + (1 - share) * fabs((x[count + 1] - edges[i]) * inverse - 0.5 - high)
             )
             if error <= slack or (edges[i] + 0.25 * step) - edges[i] != 0.25 * step:
                 weights[count], weights[count + 1] = mass * share, mass * (1 - share)
