@@ -77,7 +77,8 @@ def quadrature(
     `slack` steps, four points that it holds exactly take their place, with signed weights.
     """
     cdef Py_ssize_t i, k, count = 0
-    cdef double mass, mean, m2, m3, variance, skew, root, low, high, share, error, inverse = 1 / step
+    cdef double mass, mean, m2, m3, variance, skew, root, low, high, share, error
+    cdef double inverse = 1 / step
     with nogil:
         for i in range(edges.shape[0]):
             mass = moments[i, 0]

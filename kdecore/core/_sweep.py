@@ -11,6 +11,10 @@ from kdecore._threads import Runner
 from kdecore._types import Floats
 from kdecore.core._points import Points
 
+# A chunk sorts its own queries, but then goes over all the points, so past two chunks all the
+# queries are sorted first.
+CHUNK_QUERIES = 2**20
+
 
 @cache
 def _shifts(shape: Shape) -> Floats:
@@ -41,6 +45,10 @@ def sweep(points: Points, shape: Shape, h: float, queries: Floats, runner: Runne
     """Sum over sorted points at a vector of finite queries."""
     x, m = points.x[0], len(queries)
     out = np.empty(m)
+    if m > 2 * CHUNK_QUERIES and not (queries[1:] >= queries[:-1]).all():
+        order = np.argsort(queries)
+        out[order] = sweep(points, shape, h, queries[order], runner)
+        return out
     shifts = _shifts(shape)
     # A cumulative shape is a step, less the tail on the step's side and plus it on the other.
     signs = {1: -shape.side or 1, -1: shape.side or (-1 if shape.odd else 1)}
@@ -59,10 +67,9 @@ def sweep(points: Points, shape: Shape, h: float, queries: Floats, runner: Runne
             sums += beside[np.searchsorted(x, at, side="right")]
         out[rows][order] = sums
 
-    # Each chunk of unsorted queries goes over all the points, so chunks are as long as can be.
     terms = shifts.shape[1]
     cost = min(shape.pieces * (40 + 4 * terms + 2 * terms * points.n / max(m, 1)), 1e6)
-    runner.map(work, m, cost, most=2**20)
+    runner.map(work, m, cost, most=CHUNK_QUERIES)
     return out
 
 

@@ -92,3 +92,10 @@ def test_units_order_and_threads_do_not_matter(kind, n, name, power, shift, work
     values = kc.KDE(moved, H * scale, kernel=name, workers=workers).pdf((x + shift) * scale)
     exact = oracle.pdf(data, x, H, name)
     assert_allclose(values * scale, exact, 0, 1e-6 * exact.max())
+
+
+def test_more_queries_than_a_sweep_takes_at_once(monkeypatch):
+    monkeypatch.setattr("kdecore.core._sweep.CHUNK_QUERIES", 16)
+    data, x = data_and_queries("cauchy", 700)
+    kde = kc.KDE(data, H, kernel="epanechnikov", method="binned")
+    assert_allclose(kde.pdf(x), oracle.pdf(data, x, H, "epanechnikov"), 0, 1e-12)
