@@ -145,6 +145,11 @@ def label(axes: Sequence[Axis], j: int) -> str:
     return f"column {j}" if axes[j].name is None and len(axes) > 1 else axes[j].label
 
 
+def labels(axes: Sequence[Axis], chosen: Array) -> str:
+    """For messages, the columns that a mask picks."""
+    return " and ".join(label(axes, j) for j in np.flatnonzero(chosen).tolist())
+
+
 def find_axis(axes: Sequence[Axis], key: Any) -> int:
     """The position of a column given by name or, failing that, by position."""
     names = [axis.name for axis in axes]

@@ -48,29 +48,30 @@ class Fit:
         tol = max(self.tol * share, min(self.tol, TIGHTEST))
         return KernelMean(self.summary, shapes, self.h, powers, self.method, tol, walled)
 
+    @property
+    def _through_logs(self) -> bool:
+        """Whether the log density exists, and is accurate, everywhere."""
+        return not (self.shape.signed or self.summary.sketched)
+
     @lazy
     def density(self) -> KernelMean:
         # A transform's Jacobian can lift any part of the engine's curve to be the peak.
-        share = (
-            1
-            if not self.support.transformed
-            else 1e-4
-            if self.shape.signed or self.summary.sketched
-            else 1e-2
-        )
+        share = 1.0
+        if self.support.transformed:
+            share = 1e-2 if self._through_logs else 1e-4
         return self.mean_of([self.shape] * self.d, [1] * self.d, share)
 
     def pdf(self, x: Floats) -> Floats:
         if self.support.plain:
             return self.density.at(x)
-        if self.support.transformed and not (self.shape.signed or self.summary.sketched):
+        if self.support.transformed and self._through_logs:
             return np.exp(self.logpdf(x))
         y, outside = self.support.inward(x)
         return self.rescale(self.density.at(y), x, outside)
 
     def rescale(self, values: Floats, x: Floats, outside: Any) -> Floats:
         """Turn values per unit of the engine's scale into values per unit of the data's."""
-        if self.support.transformed or self.support.root is not None:
+        if self.support.stretched:
             with np.errstate(invalid="ignore", over="ignore"):
                 values *= np.exp(self.support.log_jacobian(x))
         if outside is not None:
@@ -90,15 +91,14 @@ class Fit:
 
     def loo_logpdf(self) -> Floats:
         logs = log_left_out(self.density)
-        if self.support.transformed or self.support.root is not None:
+        if self.support.stretched:
             logs += self.support.log_jacobian(self.support.outward(self.summary.rows.x))
         return logs
 
     def on_grid(self, axes: list[Floats], even: bool) -> Floats:
         support = self.support
         if support.plain or (
-            support.root is None
-            and not support.transformed
+            not support.stretched
             and all(d.holds(x[0], x[-1]) for d, x in zip(support.domains, axes, strict=True))
         ):
             return self.density.on_grid(axes, even)

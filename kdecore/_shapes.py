@@ -82,11 +82,16 @@ class Shape(ABC):
         return self.odd or bool(self._samples.min() < -1e-9 * self.peak)
 
     @lazy
+    def slope_jumps(self) -> list[tuple[float, float]]:
+        """The `jumps` of a compact shape, and of its derivatives up to the third."""
+        slopes = [self.derivative(k) for k in range(min(4, self.polynomials.shape[1]))]
+        return [shape.jumps() for shape in slopes if isinstance(shape, Compact)]
+
+    @lazy
     def breaks(self) -> Floats:
         """Where a compact shape is not a single polynomial, to its third derivative."""
         knots = np.arange(-self.pieces, self.pieces + 1.0)
-        slopes = [self.derivative(k) for k in range(min(4, self.polynomials.shape[1]))]
-        joined = not any(shape.jumps()[0] for shape in slopes if isinstance(shape, Compact))
+        joined = not any(middle for middle, _ in self.slope_jumps)
         return knots[knots != 0] if joined and self.pieces == 1 else knots
 
     @lazy

@@ -153,6 +153,11 @@ class Support:
     def transformed(self) -> bool:
         return any(domain.transform for domain in self.domains)
 
+    @lazy
+    def stretched(self) -> bool:
+        """Whether densities need a Jacobian."""
+        return self.transformed or self.root is not None
+
     def describe(self, axes: Sequence[Axis]) -> list[str]:
         """For a repr."""
         facts = []

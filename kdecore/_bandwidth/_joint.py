@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from kdecore._bandwidth._column import FLOOR_STEPS, GAUSSIAN, Column
-from kdecore._columns import label
+from kdecore._columns import label, labels
 from kdecore._engine._covariance import robust_covariance
 from kdecore._engine._joint_pairs import JointPairs
 from kdecore._engine._leave_out import mean_log_left_out
@@ -87,8 +87,7 @@ class Table:
     def require_independent(self) -> None:
         variances, directions = np.linalg.eigh(self.correlation)
         if variances[0] < COLLINEAR:
-            involved = np.flatnonzero(np.abs(directions[:, 0]) > 1e-4).tolist()
-            names = " and ".join(label(self.summary.sample.axes, j) for j in involved)
+            names = labels(self.summary.sample.axes, np.abs(directions[:, 0]) > 1e-4)
             raise ValueError(
                 f"The values in {names} are collinear, so no rule can find a bandwidth matrix. "
                 "Drop one of them, or use a bandwidth for each column."
@@ -168,7 +167,7 @@ def plugin(table: Table) -> Floats:
 
 def unbiased_cv(table: Table) -> Floats:
     """A compact kernel's kinks defeat the lattice: unless sums are direct, a Gaussian stands in."""
-    own = table.method == "direct" or (table.kernel.support > 1 and table.kernel.order == 2)
+    own = table.method == "direct"
     shapes, widening = (family(table.kernel), table.to_kernel) if own else (family(GAUSSIAN), 1)
     variance = GAUSSIAN.roughness**table.d / (table.n * table.reference**table.d)
 

@@ -9,7 +9,7 @@ from kdecore._bandwidth import _joint_rules
 from kdecore._bandwidth._column import GAUSSIAN, Column, Selection
 from kdecore._bandwidth._joint import Table
 from kdecore._bandwidth._rules import choose, rule_name
-from kdecore._columns import as_array, by_name, label
+from kdecore._columns import as_array, by_name, labels
 from kdecore._engine._summary import Summary
 from kdecore._kernels import Kernel
 from kdecore._support import Support
@@ -85,9 +85,7 @@ def _read_matrix(given: Any, summary: Summary) -> Floats:
         variances, directions = np.linalg.eigh(correlation)
         involved = (np.abs(directions[:, 0]) > 1e-4) & (variances[0] < 1e-13)
     if involved.any():
-        names = " and ".join(
-            label(summary.sample.axes, j) for j in np.flatnonzero(involved).tolist()
-        )
+        names = labels(summary.sample.axes, involved)
         raise ValueError(
             f"bandwidth_matrix is not positive definite in {names}. Pass the kernel's covariance."
         )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from kdecore import _checks
+from kdecore._engine._accuracy import LOOSEST
 from kdecore._engine._nodes import resolving
 from kdecore._fit import Fit
 from kdecore._kernels import family
@@ -84,7 +85,7 @@ def modes(fit: Fit) -> Floats:
     faintest = 0.25 * fit.shape.centre / h * min(lightest, 1) / fit.summary.total
     if domain.transform and not fit.shape.signed:  # its densities have small relative errors
         faintest = 0
-    real = found["prominences"] > 2 * min(fit.tol, 1e-5) * f[peaks]
+    real = found["prominences"] > 2 * min(fit.tol, LOOSEST) * f[peaks]
     best = y[peaks[real & (f[peaks] > faintest * domain.slope(domain.outward(y[peaks])))]]
     offsets = np.array(sorted(np.arange(-ZOOM, ZOOM + 1) / ZOOM, key=abs))  # ties keep the middle
     for _ in range(ZOOMS):

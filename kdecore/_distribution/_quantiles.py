@@ -5,7 +5,7 @@ from scipy.optimize.elementwise import find_root
 
 from kdecore._columns import pilot
 from kdecore._distribution._cumulative import tail
-from kdecore._engine._accuracy import SILENT
+from kdecore._engine._accuracy import LOOSEST, SILENT
 from kdecore._engine._nodes import evenly
 from kdecore._engine._statistics import Statistics
 from kdecore._fit import Fit
@@ -68,7 +68,7 @@ class _Solver:
 
     def _allowed(self, shares: Floats) -> Floats:
         """The error in a share: absolute in the middle, relative in the tails."""
-        return max(min(self.fit.tol, 1e-5), 1e-14) * np.minimum(0.25, 20 * shares)
+        return max(min(self.fit.tol, LOOSEST), 1e-14) * np.minimum(0.25, 20 * shares)
 
     def _error(self, y: Floats, shares: Floats, way: int) -> Floats:
         """In units of what is allowed."""

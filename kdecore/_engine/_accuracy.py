@@ -28,8 +28,7 @@ FINEST_UNBROKEN = 1 / 1000  # of the bandwidth: finer cells are slower than keep
 
 def break_error(shape: Compact, step: float) -> float:
     """The error, for a unit of mass in every cell, from the breaks that lie inside cells."""
-    slopes = [shape.derivative(k) for k in range(min(4, shape.polynomials.size))]
-    jumps = [slope.jumps() for slope in slopes if isinstance(slope, Compact)]
+    jumps = shape.slope_jumps
     return sum((mid + 2 * edge) * BREAK_ERRORS[k] * step**k for k, (mid, edge) in enumerate(jumps))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kdecore._types import Floats
+from kdecore._types import Array, Floats
 from kdecore.core._points import Points
 
 FULL_REACH = 11.0  # bandwidths at which a Gaussian and its derivatives are below rounding
@@ -69,10 +69,14 @@ class Walls(NamedTuple):
 OPEN = Walls()
 
 
-def mirror(
-    points: Points, walls: Sequence[Walls], reaches: Sequence[float], original: bool = True
-) -> Points:
-    """The images of points that lie within reach of the walls, with the `original` or without."""
+def mirror(points: Points, walls: Sequence[Walls], reaches: Sequence[float]) -> Points:
+    """The points, with their images that lie within reach of the walls."""
+    return _with_images(points, walls, reaches)[0]
+
+
+def _with_images(
+    points: Points, walls: Sequence[Walls], reaches: Sequence[float]
+) -> tuple[Points, Array]:
     is_image = np.zeros(points.n, bool)
     for axis, (ends, reach) in enumerate(zip(walls, reaches, strict=False)):
         if ends == OPEN:
@@ -94,17 +98,17 @@ def mirror(
             flags.append(np.ones(len(near), bool))
         points, is_image = Points.join(parts), np.concatenate(flags)
         points.ordered = bool(ordered)
-    return points if original else points.where(is_image)
+    return points, is_image
 
 
 def pair_sets(
     points: Points, walls: Sequence[Walls], reaches: Sequence[float]
 ) -> list[tuple[float, Points]]:
     """Sets whose sums over pairs, times their factors, give that over (point, point or image)."""
-    images = mirror(points, walls, reaches, original=False) if walls else None
-    if images is None or not images.n:
+    both, is_image = _with_images(points, walls, reaches)
+    if both.n == points.n:
         return [(1.0, points)]
-    return [(0.5, points), (0.5, mirror(points, walls, reaches)), (-0.5, images)]
+    return [(0.5, points), (0.5, both), (-0.5, both.where(is_image))]
 
 
 def query_images(

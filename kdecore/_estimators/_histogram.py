@@ -64,12 +64,15 @@ class Histogram:
         workers: int | None = None,
         progress: bool | str = "auto",
     ) -> None:
-        options: dict[str, Any] = {
-            "nan_policy": nan_policy,
-            "workers": workers,
-            "progress": progress,
-        }
-        summary, _ = _setup.summarise(data, True, weights=weights, counts=counts, **options)
+        summary, _ = _setup.summarise(
+            data,
+            True,
+            weights=weights,
+            counts=counts,
+            nan_policy=nan_policy,
+            workers=workers,
+            progress=progress,
+        )
         sample = summary.sample
         self._axes, self._runner = sample.axes, summary.runner
         self._bins = _edges.read_bins(summary, bins, range, resolution)

@@ -135,6 +135,4 @@ def _read_state(header: dict[str, Any], arrays: Any) -> State | None:
         nodes = _finite(arrays["tile_nodes"], 1 + sampled, keys.shape[1], NODES, NODES)
         tiles = Tiles(steps, keys, nodes, _finite(arrays["tile_loose"], 3 + sampled, -1))
     low, high, blur = (tuple(float(e[key]) for e in entries) for key in ("low", "high", "blur"))
-    return State(
-        tuple(axes), sampled, int(header["rows"]), 0, low, high, blur, tuple(columns), tiles
-    )
+    return State(tuple(axes), sampled, int(header["rows"]), low, high, blur, tuple(columns), tiles)

@@ -54,13 +54,13 @@ class State:
     axes: tuple[Axis, ...]
     sampled: bool
     rows: int
-    dropped: int
     low: tuple[float, ...]
     high: tuple[float, ...]
     blur: tuple[float, ...]  # the most that a value was rounded by, on its way to float64
     columns: tuple[tuple[Cells, ...], ...]
     tiles: Tiles | None = None
     ordered: bool = False  # whether every chunk came sorted, and so may be unlike the rest
+    dropped: int = 0  # rows; counted in the tally, and copied here for an estimate's repr
 
     @property
     def nbytes(self) -> int:
@@ -152,7 +152,7 @@ def of_chunk(sample: Sample, before: State | None, limits: Limits) -> State:
         masses = [np.ones(sample.rows) if w is None else w for w in layers[:2]]
         tiles = Tiles.of_rows(np.vstack([sample.values, *masses], dtype=float), np.full(2, FINEST))
     return State(
-        sample.axes, sample.sampled, sample.rows, 0, low, high, blur, tuple(columns), tiles, ordered
+        sample.axes, sample.sampled, sample.rows, low, high, blur, tuple(columns), tiles, ordered
     )
 
 
@@ -180,7 +180,6 @@ def merge(one: State | None, two: State, limits: Limits, runner: Runner = SERIAL
         one.axes,
         one.sampled,
         one.rows + two.rows,
-        one.dropped + two.dropped,
         tuple(map(min, one.low, two.low)),
         tuple(map(max, one.high, two.high)),
         tuple(map(max, one.blur, two.blur)),

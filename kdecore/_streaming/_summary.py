@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -192,8 +193,8 @@ class Line(Sketched):
 
         layers = tuple(map(rest, self.state.columns[0]))
         ends = tuple(layers[0].means[[0, -1]].tolist())
-        changes = {"columns": (layers,), "low": ends[:1], "high": ends[1:]}
-        state = State(**{**vars(self.state), **changes, "rows": round(layers[-1].masses.sum())})
+        rows = round(layers[-1].masses.sum())
+        state = replace(self.state, columns=(layers,), low=ends[:1], high=ends[1:], rows=rows)
         return Line(state, self.runner, self.walls, None)
 
     def _fineness(self, shape: Shape, tol: float) -> tuple[list[float], float]:

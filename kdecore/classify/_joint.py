@@ -16,8 +16,7 @@ from kdecore.classify._densities import Classes, Densities, Settings
 class KDEClassifier(BayesClassifier):
     """Bayes' rule with a joint kernel density estimate for each class.
 
-    Features must be numbers, with none missing. With more than a few, `KernelNaiveBayes` usually
-    does better.
+    Features must be numbers, with none missing. For other columns, use `KernelNaiveBayes`.
 
     Parameters
     ----------
