@@ -50,6 +50,12 @@ class Shape(ABC):
         header = [self.pieces, terms, self.odd, self.side]
         return np.concatenate([header, self.polynomials.ravel()])
 
+    @lazy
+    def cost(self) -> float:
+        """Rough nanoseconds for one value, as a factor of a product."""
+        erfc = 10 * bool(self.side and not self.pieces)
+        return 0.06 + erfc + 0.1 * self.packed[1]
+
     def table(self, at: Floats, x: Floats, h: float) -> Floats:
         """The matrix of values at (at[k] - x[j]) / h, for contiguous vectors."""
         out = np.empty((len(at), len(x)))
@@ -141,6 +147,10 @@ class Shape(ABC):
     @abstractmethod
     def self_convolution(self) -> Shape: ...
 
+    def fourier(self, frequencies: Floats) -> Array:
+        """The integral of the shape times exp(-i w u), at each w. Only Gaussians have one."""
+        raise NotImplementedError
+
     def plus(self, factor: float, other: Shape) -> Shape:
         """The sum with a multiple of another even shape of the same form, in one piece."""
         total = poly.polyadd(self.polynomials[0], factor * other.polynomials[0])
@@ -181,6 +191,11 @@ class Bell(Shape):
         product = np.convolve(series, series) * ROOT_2PI
         product *= 2 ** (-(np.arange(len(product)) + 1) / 2)
         return Bell(hermite_e.herme2poly(product), width=math.sqrt(2))
+
+    def fourier(self, frequencies: Floats) -> Array:
+        # He_k * phi is (-1)**k times the k-th derivative of phi.
+        series, w = hermite_e.poly2herme(self.polynomials[0]), frequencies * self.width
+        return self.width * ROOT_2PI * poly.polyval(-1j * w, series) * np.exp(-w * w / 2)
 
 
 class Compact(Shape):
@@ -249,6 +264,8 @@ NORMAL = Bell([1 / ROOT_2PI])
 class Product:
     """One shape and one bandwidth an axis. Compiled sums of it leave out the factor `height`."""
 
+    multiplicity = 1  # the most terms that one point adds to a sum
+
     def __init__(self, shapes: Sequence[Shape], bandwidths: Sequence[float] | Floats) -> None:
         self.shapes, self.d = tuple(shapes), len(shapes)
         self.h = np.array([h * shape.width for shape, h in zip(shapes, bandwidths, strict=True)])
@@ -271,7 +288,15 @@ class Product:
         return rows
 
     @lazy
+    def packed_images(self) -> Floats:
+        """The rows that src/images.pxd reads. Here no axis has images."""
+        return np.zeros((self.d, 4))
+
+    @property
     def cost(self) -> float:
         """Rough nanoseconds for one pair of points."""
-        erfc = 10 * bool(self.side and not self.compact)
-        return 0.3 + sum(0.06 + erfc + 0.1 * shape.packed[1] for shape in self.shapes)
+        return 0.3 + sum(shape.cost for shape in self.shapes)
+
+    def diagonal(self, x: Floats) -> Floats | float:
+        """What each of (d, n) points adds to the sum at its own place."""
+        return math.prod(shape.centre * (not shape.odd) for shape in self.shapes)

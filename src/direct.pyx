@@ -2,6 +2,10 @@
 
 from libc.math cimport INFINITY, exp, fabs, log
 
+from images cimport (
+    COUNT, FIRST_IMAGE, HIGH, LOW, NEGLIGIBLE_SQUARE, PERIODIC, has_near_image, multiply_images,
+    multiply_mass, reaches,
+)
 from shapes cimport (
     PIECES, SIDE, TILE, add_squares, evaluate, exp_near_zero, has_exponent, is_bell, least,
     multiply_factor, split_exponent,
@@ -16,8 +20,9 @@ cdef struct Points:
     const double *x  # (d, n)
     const double *weights  # or NULL
     const double *shapes  # (d, width)
+    const double *images  # (d, images_width)
     const double *h
-    Py_ssize_t d, n, width
+    Py_ssize_t d, n, width, images_width
 
 
 cdef struct Query:
@@ -39,10 +44,11 @@ cdef struct Tree:
 
 cdef Points describe(
     const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
-    const double[::1] h,
+    const double[:, ::1] images, const double[::1] h,
 ) noexcept:
     cdef Points points = Points(
-        &x[0, 0], NULL, &shapes[0, 0], &h[0], x.shape[0], x.shape[1], shapes.shape[1]
+        &x[0, 0], NULL, &shapes[0, 0], &images[0, 0], &h[0], x.shape[0], x.shape[1],
+        shapes.shape[1], images.shape[1],
     )
     if weights is not None:
         points.weights = &weights[0]
@@ -74,9 +80,10 @@ cdef double add_tile(
     cdef double squares[TILE]
     cdef double factor[TILE]
     cdef const double *shape
+    cdef const double *images
     cdef const double *x
     cdef Py_ssize_t j, axis
-    cdef double shift, part
+    cdef double at, h, shift, part
     cdef bint decays = False
 
     for j in range(n):
@@ -92,12 +99,18 @@ cdef double add_tile(
 
     for axis in range(points.d):
         shape = points.shapes + axis * points.width
-        x = points.x + axis * points.n + start
-        if has_exponent(shape):
-            decays = True
-            add_squares(query.at[axis], x, n, 1 / points.h[axis], squares)
-        if not is_bell(shape):
-            multiply_factor(shape, query.at[axis], x, n, points.h[axis], factor)
+        images = points.images + axis * points.images_width
+        x, at, h = points.x + axis * points.n + start, query.at[axis], points.h[axis]
+        decays |= has_exponent(shape)
+        if images[COUNT] != 0 and shape[SIDE] != 0:
+            multiply_mass(shape, images, at, x, n, h, query.cutoff, factor)
+        elif images[COUNT] != 0 and has_near_image(shape, images, at, h, query.cutoff):
+            multiply_images(shape, images, at, x, n, h, query.cutoff, squares, factor)
+        else:
+            if has_exponent(shape):
+                add_squares(at, x, n, 1 / h, squares)
+            if not is_bell(shape):
+                multiply_factor(shape, at, x, n, h, factor)
 
     if shifted:
         shift = 0.5 * least(squares, n)
@@ -118,11 +131,15 @@ cdef double add_tile(
 cdef double box_distance(
     const Points *points, const Tree *tree, Py_ssize_t node, const double *at
 ) noexcept nogil:
-    """Squared distance in bandwidths to a node's box; infinite if it is empty or out of reach."""
+    """Squared distance in bandwidths to a node's box; infinite if it is empty or out of reach.
+
+    A mirror image is never nearer than the point itself, but one round a period can be.
+    """
     cdef const double *low = tree.boxes + 2 * node * points.d
     cdef const double *high = low + points.d
     cdef const double *shape
-    cdef double gap, squares = 0
+    cdef const double *images
+    cdef double gap, other_way, squares = 0
     cdef Py_ssize_t axis
     if low[0] > high[0]:
         return INFINITY
@@ -133,6 +150,12 @@ cdef double box_distance(
             gap = max(gap, low[axis] - at[axis])
         if shape[SIDE] <= 0:
             gap = max(gap, at[axis] - high[axis])
+        images = points.images + axis * points.images_width
+        if images[PERIODIC] != 0:
+            other_way = images[HIGH] - images[LOW]
+            other_way -= max(high[axis] - at[axis], at[axis] - low[axis])
+            other_way *= 1 - 1e-9  # rounding must not hide a point on a kernel's closed edge
+            gap = 0 if shape[SIDE] != 0 else min(gap, max(other_way, 0.0))
         if shape[PIECES] == 0:
             gap /= points.h[axis]
             squares += gap * gap
@@ -151,6 +174,8 @@ cdef bint counts_whole(
     cdef Py_ssize_t axis
     for axis in range(points.d):
         shape = points.shapes + axis * points.width
+        if points.images[axis * points.images_width + PERIODIC] != 0:
+            return False
         gap = at[axis] - low[points.d + axis] if shape[SIDE] > 0 else low[axis] - at[axis]
         if not gap > (shape[PIECES] or 9.5) * points.h[axis]:
             return False
@@ -210,8 +235,8 @@ cdef void walk(
 
 def sums(
     const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
-    const double[::1] h, const double[:, ::1] at, double[::1] out, double[::1] shifts,
-    const double[:, ::1] own, const double[::1] left_out,
+    const double[:, ::1] images, const double[::1] h, const double[:, ::1] at, double[::1] out,
+    double[::1] shifts, const double[:, ::1] own, const double[::1] left_out,
     const double[:, :, ::1] boxes, const double[::1] masses, Py_ssize_t leaf_size,
     double cutoff, double slack,
 ):
@@ -220,7 +245,7 @@ def sums(
     With `shifts`, the sums are out * exp(-shifts). With `own`, the weight `left_out` is taken
     from the points that lie there.
     """
-    cdef Points points = describe(x, weights, shapes, h)
+    cdef Points points = describe(x, weights, shapes, images, h)
     cdef Query batch[BATCH]
     cdef Query *members[BATCH]
     cdef Tree tree
@@ -264,10 +289,10 @@ def sums(
 
 def pair_sum(
     const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
-    const double[::1] h, const double[:, ::1] rows, Py_ssize_t first,
+    const double[:, ::1] images, const double[::1] h, const double[:, ::1] rows, Py_ssize_t first,
 ):
     """Sum over pairs i < j, for the points i from `first` on whose coordinates are `rows`."""
-    cdef Points points = describe(x, weights, shapes, h)
+    cdef Points points = describe(x, weights, shapes, images, h)
     cdef Query query
     cdef Py_ssize_t i, begin, end, start = first + 1
     cdef double result = 0
@@ -276,7 +301,7 @@ def pair_sum(
             end = min(start + <Py_ssize_t>TILE, points.n)
             for i in range(first, min(first + rows.shape[0], end - 1)):
                 begin = max(start, i + 1)
-                query = Query(&rows[i - first, 0], NULL, 0, 0, 0, 0)
+                query = Query(&rows[i - first, 0], NULL, 0, 0, 0, NEGLIGIBLE_SQUARE)
                 add_tile(&points, &query, begin, end - begin, False)
                 result += query.sum if weights is None else query.sum * weights[i]
             start = end
@@ -307,10 +332,28 @@ cdef inline void add_row(double *row, const double *values, Py_ssize_t n, double
         j += LANES
 
 
+cdef void kernel_at_nodes(
+    const double *shape, const double *images, double point, const double *nodes, Py_ssize_t n,
+    double h, double reach, double *out,
+) noexcept nogil:
+    """An even shape about one point and its images, at no more than TILE nodes."""
+    cdef double term[TILE]
+    cdef double image
+    cdef Py_ssize_t j
+    cdef int k
+    evaluate(shape, point, nodes, n, h, out)
+    for k in range(1, <int>images[COUNT]):
+        if reaches(shape, images, k, images[LOW], images[HIGH], h, reach * reach):
+            image = images[FIRST_IMAGE + 2 * k] * point + images[FIRST_IMAGE + 2 * k + 1]
+            evaluate(shape, image, nodes, n, h, term)
+            for j in range(n):
+                out[j] += term[j]
+
+
 def scatter(
     const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
-    const double[::1] h, double reach, const double[:, ::1] axes, const Py_ssize_t[::1] sizes,
-    double[:, ::1] values, double[::1] out,
+    const double[:, ::1] images, const double[::1] h, double reach, const double[:, ::1] axes,
+    const Py_ssize_t[::1] sizes, double[:, ::1] values, double[::1] out,
 ):
     """Add each point's product of shapes to the nodes of an even grid that are within reach.
 
@@ -339,6 +382,8 @@ def scatter(
                 at = x[axis, i]
                 centre = (at - axes[axis, 0]) * density[axis]
                 half = reach * h[axis] * density[axis]
+                if images[axis, <int>PERIODIC] != 0:  # an image can reach any node
+                    half = fabs(centre) + sizes[axis] + 1
                 if not -half - 1 < centre < sizes[axis] + half:
                     break
                 # The nodes are even only to rounding: settle each end on the nodes themselves.
@@ -354,9 +399,9 @@ def scatter(
                     break
                 j = 0
                 while j < n:
-                    evaluate(
-                        &shapes[axis, 0], at, &axes[axis, first + j],
-                        min(<Py_ssize_t>TILE, (n - j + 7) & ~7), h[axis], &values[axis, j],
+                    kernel_at_nodes(
+                        &shapes[axis, 0], &images[axis, 0], at, &axes[axis, first + j],
+                        min(<Py_ssize_t>TILE, (n - j + 7) & ~7), h[axis], reach, &values[axis, j],
                     )
                     j += TILE
                 for j in range(8):

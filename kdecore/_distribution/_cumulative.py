@@ -8,7 +8,7 @@ from numpy.polynomial import legendre
 
 from kdecore._distribution._slices import unrounded
 from kdecore._engine._planner import KernelMean
-from kdecore._engine._walls import FULL_REACH
+from kdecore._engine._walls import FULL_REACH, OPEN
 from kdecore._fit import Fit
 from kdecore._types import Floats
 from kdecore.core._points import mesh
@@ -54,8 +54,7 @@ def _between_walls(fit: Fit, y: Floats, side: int) -> Floats:
     if fit.d == 1 and walled:  # in one call, so that both ends see the same images
         values = integral.at(np.append(y, walls)[None])
         return values[:-1] - values[-1]
-    if walled and (fit.d > 3 or fit.shape.pieces):
-        return _axis_by_axis(fit, y, side, walls)
+    walled = [axis for axis in walled if integral.mirror_walls[axis] != OPEN]
     values = integral.at(y)
     for count in range(1, len(walled) + 1):
         for axes in itertools.combinations(walled, count):
@@ -63,26 +62,6 @@ def _between_walls(fit: Fit, y: Floats, side: int) -> Floats:
             corner[list(axes)] = [[walls[axis]] for axis in axes]
             values += (-1) ** count * integral.at(corner)
     return values
-
-
-def _axis_by_axis(fit: Fit, y: Floats, side: int, walls: list[float]) -> Floats:
-    """With no lattice, adding up each axis's images is far cheaper than mirroring the corners."""
-    rows, shape = fit.summary.rows, fit.shape.below if side > 0 else fit.shape.above
-
-    def work(total: Floats, part: slice) -> None:
-        terms = np.ones((y.shape[1], part.stop - part.start))
-        for axis, h in enumerate(fit.h):
-            images = fit.summary.walls_of(axis).images(FULL_REACH * h)
-            at, x = np.append(y[axis], walls[axis]), rows.x[axis, part]
-            table = np.sum([shape.table(at, image(x), h) for image in images], axis=0)
-            terms *= table[:-1] - table[-1]
-        total += np.einsum("ij,j", terms, rows.masses[part])
-
-    size = max(2**16 // (y.shape[1] + 1), 1)
-    sums = fit.summary.runner.fold(
-        lambda: np.zeros(y.shape[1]), work, rows.n, 30 * (y.size + 1), most=size
-    )
-    return np.where(np.isnan(y).any(axis=0), np.nan, np.sum(sums, axis=0) / rows.total)
 
 
 def _over_images(fit: Fit, y: Floats, side: int) -> Floats:

@@ -9,13 +9,14 @@ import numpy as np
 
 from kdecore._columns import pilot
 from kdecore._engine._accuracy import Accuracy
+from kdecore._engine._walls import Walls
 from kdecore._shapes import Product
-from kdecore._threads import Runner
+from kdecore._threads import SERIAL, Runner
 from kdecore._types import Array, Floats
 from kdecore.core._binning import densest
 from kdecore.core._convolution import TAP_COST, correlate
 from kdecore.core._points import Points
-from kdecore.core._splines import WIDTH, read, spread
+from kdecore.core._splines import WIDTH, read, sharpener, spread
 
 MOST_NODES = 2**24  # 128 MiB an array, of which a call holds three
 FREE_NODES = 2**12  # a lattice that costs less than looking at the queries would
@@ -88,11 +89,18 @@ class Spacing:
 
 
 class Lattice(Spacing):
-    """The lattices of one smooth product. Their step is tied to the bandwidth, never the range."""
+    """The lattices of one smooth product. Their step is tied to the bandwidth, never the range.
 
-    def __init__(self, product: Product, accuracy: Accuracy, runner: Runner) -> None:
+    Along a `folded` axis the points are spread from wall to wall, and a matrix that holds all the
+    images takes the place of the convolution.
+    """
+
+    def __init__(
+        self, product: Product, accuracy: Accuracy, runner: Runner, folded: dict[int, Walls]
+    ) -> None:
         super().__init__(product.h * accuracy.step, 2 * accuracy.radius + WIDTH + 1)
         self.product, self.accuracy, self.runner = product, accuracy, runner
+        self.folded = folded
         self.reach = (product.h * accuracy.reach).tolist()
         self.node_cost = 1.5 + product.d * (0.5 + 2 * accuracy.radius * TAP_COST)
 
@@ -102,18 +110,46 @@ class Lattice(Spacing):
         """Sums times `scale`, with NaN outside the box, and a count of the NaNs."""
         side, radius = self.product.side, self.accuracy.radius
         origin, shape = np.array(box.low), self.shape(box)
+        start = origin.copy()
+        for axis, walls in self.folded.items():  # from one step before the wall to one after
+            start[axis] = walls.low + (radius - 1) * self.step[axis]
+            shape[axis] = int(walls.length / self.step[axis]) + WIDTH + 3
         if side:
-            points = self._gather(points, origin, shape)
-            start, step = np.zeros(points.d), np.ones(points.d)
-            values = spread(points, start, step, shape, self.runner, radius)
+            points, unit = self._gather(points, start, shape), np.ones(points.d)
+            values = spread(points, np.zeros(points.d), unit, shape, self.runner, radius)
         else:
-            values = spread(points, origin, self.step, shape, self.runner, radius)
+            values = spread(points, start, self.step, shape, self.runner, radius)
         for axis, taps in enumerate(self.accuracy.taps):
+            if axis in self.folded:
+                matrix = self._image_matrix(axis, start[axis], shape[axis], box)
+                values = np.tensordot(matrix if axis else matrix * scale, values, (1, axis))
+                values = np.ascontiguousarray(np.moveaxis(values, 0, axis))
+                continue
             if side:
                 view = values if side > 0 else np.flip(values, axis)
                 np.cumsum(view, axis, out=view)
             values = correlate(values, taps if axis else taps * scale, axis, self.runner)
         return read(values, origin, self.step, queries, self.runner, floor, under)
+
+    def _image_matrix(self, axis: int, start: float, size: int, box: Box) -> Floats:
+        """From the nodes that hold the masses to those of the box, along a folded axis."""
+        walls, shape, step = self.folded[axis], self.product.shapes[axis], self.step[axis]
+        h, sharpen = self.product.h[axis] / shape.width, sharpener(WIDTH)
+
+        def nodes(first: float, count: int) -> Floats:
+            """Measured from the low wall, with the filter's margin on either side."""
+            index = np.arange(count + len(sharpen) - 1) - len(sharpen) // 2 - (WIDTH // 2 - 1)
+            return first + step * index
+
+        sources = nodes(start - walls.low - self.accuracy.radius * step, size)
+        count = int((box.high[axis] - box.low[axis]) / step) + WIDTH + 1
+        targets = nodes(box.low[axis] - walls.low, count)
+        targets = np.append(targets, 0 if shape.side > 0 else walls.length)
+        reach = self.reach[axis] + 2 * (len(sharpen) + WIDTH) * step
+        images = Walls(0, walls.length, walls.periodic).images(reach)
+        table = np.sum([shape.table(targets, image(sources), h) for image in images], axis=0)
+        table = table[:-1] - table[-1] if shape.side else table[:-1]
+        return correlate(correlate(table, sharpen, 0, SERIAL), sharpen, 1, SERIAL)
 
     def _gather(self, points: Points, origin: Floats, shape: list[int]) -> Points:
         """Points in steps, those beyond the lattice moved to its rim: an integral counts them."""

@@ -6,7 +6,6 @@ import numpy as np
 
 from kdecore._engine._planner import KernelMean
 from kdecore._engine._summary import Summary
-from kdecore._engine._walls import FULL_REACH
 from kdecore._shapes import Shape
 from kdecore._types import Floats
 from kdecore.core._points import LeftOut
@@ -20,7 +19,7 @@ def log_left_out(density: KernelMean) -> Floats:
     """At each row, the log density of the others. Of counted rows, one copy is left out."""
     summary, sample = density.summary, density.summary.sample
     x = summary.rows.x
-    own = _own_term(density, x)
+    own = density.folded.diagonal(x)
     sums = density.vouched(x, 1.0)
     if sample.sampled:
         own = own * summary.rows.masses
@@ -35,16 +34,6 @@ def log_left_out(density: KernelMean) -> Floats:
         logs[exposed] = density.log_without(at, LeftOut(at, weights))
     logs -= _log_others(summary)
     return logs
-
-
-def _own_term(density: KernelMean, x: Floats) -> Floats | float:
-    """What a unit of weight, with its images, adds to the sum at its own place."""
-    own: Floats | float = 1.0
-    for axis, (shape, h) in enumerate(zip(density.product.shapes, density.product.h, strict=True)):
-        images = density.summary.walls_of(axis).images(FULL_REACH * h)
-        others = (shape((image(x[axis]) - x[axis]) / h) for image in images if image.side)
-        own = own * sum(others, shape.centre)
-    return own
 
 
 def _log_others(summary: Summary) -> Floats | float:

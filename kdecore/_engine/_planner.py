@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from kdecore._engine._accuracy import FAINTEST, LOOSEST, SILENT, TIGHTEST, accuracy, tail_step
 from kdecore._engine._lattice import FREE_NODES, MOST_NODES, Box, Lattice
 from kdecore._engine._summary import Summary
-from kdecore._engine._walls import FULL_REACH, mirror, query_images
+from kdecore._engine._walls import FULL_REACH, OPEN, Walls, fold, mirror
 from kdecore._shapes import Product, Shape
 from kdecore._threads import SERIAL, Runner
 from kdecore._types import Floats, lazy
@@ -35,6 +34,8 @@ TREE_ROW_COSTS = (8, 100)  # to sort a row of one column, or to place one of sev
 TREE_QUERY_COSTS = {1: 200, 2: 3e3, 3: 3e4}
 OBVIOUS_PAIRS = 10**5  # with more, a small lattice needs no weighing up
 MOST_WINDOWS = 64
+MOST_MIRRORED = 3  # points with their images, for each point; past this the kernel is folded
+FINER_CELLS = 12  # rounds, each 8 times finer, after which cells are narrower than any data's gaps
 SIGNED_TOL = 1e-11  # of the sums that give a kernel with negative lobes its relative accuracy
 
 
@@ -68,17 +69,53 @@ class KernelMean:
         self._cell = None  # in bandwidths, if cells can stand for the rows at any query
         if self._approximate and summary.binned:
             self._cell = self._accuracy.cell if self._latticed else self._accuracy.unbroken_cell
+        self.mirror_walls, self._folded_axes = self.walls, self._axes_to_fold()
+        if self._folded_axes:
+            self.mirror_walls = tuple(
+                OPEN if axis in self._folded_axes else ends for axis, ends in enumerate(self.walls)
+            )
+            self.product = fold(shapes, h, [self._folded_axes.get(j, OPEN) for j in range(len(h))])
+
+    def _axes_to_fold(self) -> dict[int, Walls]:
+        """Those whose images are summed inside the kernel. The others' join the points."""
+        d, product = self.summary.d, self.product
+        walled = {axis: ends for axis, ends in enumerate(self.walls) if ends != OPEN}
+        if d == 1 and product.compact:  # a sweep needs them as points
+            return {}
+        if d > 3 or (d > 1 and product.side and not self._latticed):
+            return walled
+        return {
+            axis: ends
+            for axis, ends in walled.items()
+            if 1 + 2 * self._mirror_reach[axis] / ends.length > MOST_MIRRORED ** (1 / d)
+        }
+
+    @lazy
+    def folded(self) -> Product:
+        """The product with every image inside it, for sums over the data alone."""
+        shapes, h, *_ = self._arguments
+        return fold(shapes, h, self.walls)
 
     @lazy
     def log_scale(self) -> float:
         return -math.log(self.summary.total) - sum(map(math.log, self._divisors))
 
-    def _mirrored(self, points: Points) -> Points:
-        if not self.walls:
-            return points
+    @lazy
+    def _mirror_reach(self) -> list[float]:
         reach = accuracy(self.product.shapes, self.tol, True).reach
         reach = reach if self._approximate or self.product.compact else FULL_REACH
-        return mirror(points, self.walls, (self.product.h * reach).tolist())
+        return (self.product.h * reach).tolist()
+
+    def _mirrored(self, points: Points) -> Points:
+        return mirror(points, self.mirror_walls, self._mirror_reach) if self.walls else points
+
+    def _reached(self, points: Points, reach: list[float]) -> Box:
+        """Where the points and their images are within reach."""
+        box = Box(*points.extent).widen(reach)
+        for axis, ends in self._folded_axes.items():
+            box.low[axis] = ends.low if ends.periodic else max(box.low[axis], ends.low)
+            box.high[axis] = ends.high if ends.periodic else min(box.high[axis], ends.high)
+        return box
 
     @lazy
     def _rows(self) -> Points:
@@ -153,11 +190,12 @@ class KernelMean:
     # Smooth shapes in up to three dimensions
 
     def _lattice(self, relative: bool) -> Lattice:
-        return Lattice(self.product, accuracy(self.product.shapes, self.tol, relative), self.runner)
+        needs = accuracy(self.product.shapes, self.tol, relative)
+        return Lattice(self.product, needs, self.runner, self._folded_axes)
 
     def _lattice_cost(self, box: Box, m: int) -> float:
         lattice = self._lattice(False)
-        nodes = lattice.nodes(box.meet(Box(*self._points.extent).widen(lattice.reach)))
+        nodes = lattice.nodes(box.meet(self._reached(self._points, lattice.reach)))
         cost = nodes * lattice.node_cost + (self._points.n + m) * POINT_COSTS[self.summary.d]
         return cost if nodes <= MOST_NODES else math.inf
 
@@ -185,7 +223,7 @@ class KernelMean:
     ) -> Floats:
         """Lattices where queries crowd. The rest get near sums, or NaN if `relative`."""
         points, lattice = self._points, self._lattice(relative)
-        reached = Box(*points.extent).widen(lattice.reach)
+        reached = self._reached(points, lattice.reach)
         floor, under = -math.inf if self.product.signed else 0.0, 0.0
         if relative:
             floor, under = FAINTEST * self.summary.total * scale, math.nan
@@ -204,7 +242,8 @@ class KernelMean:
             rest = np.flatnonzero(np.isnan(values))
             rest = rest[~box.holds(queries[:, rest])]
             todo, queries = rest if todo is None else todo[rest], queries[:, rest]
-            if points.d > 1 and not self.product.side and len(rest) > 8:
+            wraps = any(ends.periodic for ends in self._folded_axes.values())
+            if points.d > 1 and not (self.product.side or wraps) and len(rest) > 8:
                 # Only points near the box's rim, or outside it, reach the queries that are left.
                 rim = ~box.widen([-reach for reach in lattice.reach]).holds(points.x)
                 points = points.where(rim) if rim.any() else points
@@ -280,7 +319,7 @@ class KernelMean:
         missing = np.isnan(queries).any(axis=0)
         wanted = ~missing
         if not (self.product.side or self.product.compact):
-            wanted = Box(*points.extent).widen((self.product.h * reach).tolist()).holds(queries)
+            wanted = self._reached(points, (self.product.h * reach).tolist()).holds(queries)
         out = np.where(missing, np.nan, 0.0)
         if len(index := np.flatnonzero(wanted)):
             tree = self._tree(points, len(index))
@@ -289,25 +328,20 @@ class KernelMean:
         return out
 
     def logs_over(self, points: Points, queries: Floats, left_out: LeftOut | None = None) -> Floats:
-        """Log-sum-exp over the nearest points. Far from the data any of their images can matter,
-        so it is the queries that are mirrored."""
-        tree = self._tree(points, queries.shape[1])
-        error = self.tol * (1e-9 if self.product.signed else 10)
-        add = partial(sum_at, tree, self.product, runner=self.runner, error=error)
-        if self.product.side:  # its sums are not shifted, so beyond this they are 0
-            add = partial(add, reach=SILENT)
-        sums, shifts = add(queries, shifted=not self.product.side, left_out=left_out)
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            for image, squares in query_images(queries, self.walls, self.product.h):
-                known = np.log(np.abs(sums) * error / self.summary.total) - shifts
-                if len(near := np.flatnonzero(-squares / 2 > known)):
-                    own = left_out and LeftOut(left_out.at[:, near], left_out.weights[near])
-                    more, shift = add(image[:, near], shifted=True, left_out=own)
-                    least = np.minimum(shift, shifts[near])
-                    sums[near] *= np.exp(least - shifts[near])
-                    sums[near] += more * np.exp(least - shift)
-                    shifts[near] = least
-            return np.log(self._clip(sums)) + self.product.log_height - shifts
+        """Log-sum-exp over the nearest points, of any image; NaN for a negative sum."""
+        tree, product = self._tree(points, queries.shape[1]), self.folded
+        sums, shifts = sum_at(
+            tree,
+            product,
+            queries,
+            self.runner,
+            reach=SILENT if product.side else math.inf,  # its sums are not shifted, so end there
+            error=self.tol * (1e-9 if product.signed else 10) / product.multiplicity,
+            shifted=not product.side,
+            left_out=left_out,
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(self._clip(sums)) + product.log_height - shifts
 
     # Relative accuracy
 
@@ -332,7 +366,7 @@ class KernelMean:
         todo = np.flatnonzero(~np.isnan(queries).any(axis=0))
         if self._latticed and self.summary.binned and not self.product.signed:
             cell = self._accuracy.cell
-            while len(todo):
+            for _ in range(FINER_CELLS):
                 points = self._cell_points(cell)
                 out[todo] = logs = self.logs_over(points, queries[:, todo])
                 # The points that matter lie within sqrt(-2 log(mean kernel value)) bandwidths.
@@ -340,7 +374,7 @@ class KernelMean:
                 farthest = math.inf if self.product.side and farthest > SILENT else farthest
                 silent = (logs == -np.inf) & bool(self.product.side)
                 todo = todo[(math.log(self.summary.total) - logs > farthest**2 / 2) & ~silent]
-                if 16 * points.n > self.summary.sample.rows:
+                if not len(todo) or 16 * points.n > self.summary.sample.rows:
                     break
                 cell /= 8
         if len(todo):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kdecore._types import Array, Floats
+from kdecore._shapes import Product, Shape
+from kdecore._types import Array, Floats, lazy
 from kdecore.core._points import Points
 
 FULL_REACH = 11.0  # bandwidths at which a Gaussian and its derivatives are below rounding
@@ -111,18 +111,47 @@ def pair_sets(
     return [(0.5, points), (0.5, both), (-0.5, both.where(is_image))]
 
 
-def query_images(
-    queries: Floats, walls: Sequence[Walls], h: Floats
-) -> Iterator[tuple[Floats, Floats]]:
-    """Each image of (d, m) queries, and its squared distance in bandwidths from the walls."""
-    choices = [ends.images(FULL_REACH * width) for ends, width in zip(walls, h, strict=False)]
-    for images in itertools.product(*choices):
-        moved = [(axis, image) for axis, image in enumerate(images) if image.side]
-        if moved:
-            at, squares = queries.copy(), np.zeros(queries.shape[1])
-            for axis, image in moved:
-                at[axis] = image(queries[axis])
-                wall = walls[axis].low if image.side < 0 else walls[axis].high
-                with np.errstate(over="ignore"):
-                    squares += np.square((at[axis] - wall) / h[axis])
-            yield at, squares
+class Folded(Product):
+    """A product whose factor on each axis with walls is its sum over that axis's images.
+
+    Its cost is the sum of the axes' numbers of images, where mirrored points cost their product.
+    The factor of an integral is the mass between the wall and the query.
+    """
+
+    def __init__(self, shapes: Sequence[Shape], h: Sequence[float], walls: Sequence[Walls]) -> None:
+        super().__init__(shapes, h)
+        self.walls = walls
+        self.images: list[list[Image]] = []
+        for ends, shape, width in zip(walls, shapes, self.h.tolist(), strict=True):
+            reach = width * (shape.pieces or FULL_REACH)
+            # Far from the data, images on both sides can be as near as the data themselves.
+            self.images.append(ends.images(reach + (ends.length if ends.length < math.inf else 0)))
+        self.multiplicity = math.prod(map(len, self.images))
+
+    @lazy
+    def packed_images(self) -> Floats:
+        rows = np.zeros((self.d, 4 + 2 * max(map(len, self.images))))
+        for row, ends, images in zip(rows, self.walls, self.images, strict=True):
+            if ends != OPEN:
+                itself_first = sorted(images, key=lambda image: abs(image.side))
+                row[:4] = len(images), ends.low, ends.high, ends.periodic
+                row[4 : 4 + 2 * len(images)] = np.ravel([image[:2] for image in itself_first])
+        return rows
+
+    @property
+    def cost(self) -> float:
+        exponential = 0.4  # nanoseconds, which each image on each axis takes
+        pairs = zip(self.shapes, self.images, strict=True)
+        return super().cost + sum((exponential + s.cost) * (len(each) - 1) for s, each in pairs)
+
+    def diagonal(self, x: Floats) -> Floats | float:
+        total: Floats | float = 1.0
+        for row, shape, h, images in zip(x, self.shapes, self.h, self.images, strict=True):
+            others = (shape((image(row) - row) / h * shape.width) for image in images if image.side)
+            total = total * sum(others, shape.centre * (not shape.odd))
+        return total
+
+
+def fold(shapes: Sequence[Shape], h: Sequence[float], walls: Sequence[Walls]) -> Product:
+    """The product, summed over the images that these walls make, if there are any."""
+    return Folded(shapes, h, walls) if any(ends != OPEN for ends in walls) else Product(shapes, h)

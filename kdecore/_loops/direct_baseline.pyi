@@ -4,6 +4,7 @@ def sums(
     x: Floats,
     weights: Floats | None,
     shapes: Floats,
+    images: Floats,
     h: Floats,
     at: Floats,
     out: Floats,
@@ -17,13 +18,20 @@ def sums(
     slack: float,
 ) -> None: ...
 def pair_sum(
-    x: Floats, weights: Floats | None, shapes: Floats, h: Floats, rows: Floats, first: int
+    x: Floats,
+    weights: Floats | None,
+    shapes: Floats,
+    images: Floats,
+    h: Floats,
+    rows: Floats,
+    first: int,
 ) -> float: ...
 def tabulate(shape: Floats, x: Floats, h: float, at: Floats, out: Floats) -> None: ...
 def scatter(
     x: Floats,
     weights: Floats | None,
     shapes: Floats,
+    images: Floats,
     h: Floats,
     reach: float,
     axes: Floats,

@@ -132,6 +132,7 @@ def sum_at(
             points.x,
             points.weights,
             product.packed,
+            product.packed_images,
             product.h,
             np.ascontiguousarray(queries[:, rows].T),
             out[rows],
@@ -157,7 +158,13 @@ def sum_over_pairs(points: Points, product: Product, runner: Runner) -> float:
     def work(rows: slice) -> float:
         at = np.ascontiguousarray(points.x[:, rows].T)
         return _loops.direct.pair_sum(
-            points.x, points.weights, product.packed, product.h, at, rows.start
+            points.x,
+            points.weights,
+            product.packed,
+            product.packed_images,
+            product.h,
+            at,
+            rows.start,
         )
 
     # Early rows have the most partners, so short chunks share the work more evenly.
@@ -183,6 +190,7 @@ def sum_on_grid(
             np.ascontiguousarray(x),
             weights,
             product.packed,
+            product.packed_images,
             product.h,
             reach,
             padded,
