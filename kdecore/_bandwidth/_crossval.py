@@ -76,8 +76,9 @@ def minimise_biased(column: Column) -> float | None:
 def maximise_likelihood(column: Column) -> float | None:
     criterion = partial(likelihood, column)
     top = 2 * OVERSMOOTHED * column.statistics.sd / column.unit * column.n**-0.2 * column.to_kernel
-    while not criterion(top * STRIDE) > criterion(top):  # an outlier asks for a very wide kernel
-        top *= 2
-        if top * column.unit > 8 * column.to_kernel * column.statistics.range:
+    widest = 8 * column.to_kernel * column.statistics.range / column.unit
+    for _ in range(math.ceil(math.log2(widest / top))):  # an outlier asks for a very wide kernel
+        if criterion(top * STRIDE) > criterion(top):
             break
+        top *= 2
     return _minimum(column, criterion, top * STRIDE)

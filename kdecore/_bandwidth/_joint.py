@@ -9,9 +9,9 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
 
 from kdecore._bandwidth._column import FLOOR_STEPS, GAUSSIAN, Column
+from kdecore._bandwidth._search import minimise, search_failed
 from kdecore._columns import label, labels
 from kdecore._engine._covariance import robust_covariance
 from kdecore._engine._joint_pairs import JointPairs
@@ -23,6 +23,9 @@ from kdecore._types import Array, Floats, lazy
 
 LEAST_EIGENVALUE = 0.01  # of the correlations in a pilot's formula, which collinearity would break
 COLLINEAR = 1e-10
+NARROWEST_SEARCHED = 1e-3  # of the normal reference: only ties draw a criterion further down
+BAND = 1.35  # on either side of a bandwidth: a lattice for wider ranges costs more than another
+MAX_BANDS = 200  # enough to go from the narrowest bandwidth to that of an outlier at 1e20
 
 
 def normal_factor(kernel: Kernel, d: int, n: float) -> float:
@@ -64,6 +67,12 @@ class Table:
     def floors(self) -> Floats:
         """The narrowest Gaussian bandwidths that do not show the rounding."""
         return np.array([column.floor * column.unit for column in self.columns]) / self.units
+
+    @lazy
+    def ceilings(self) -> Floats:
+        """Bandwidths that leave nothing of a column's shape."""
+        widest = [min(c.statistics.range, c.flat * c.unit) for c in self.columns]
+        return np.maximum(np.array(widest) / self.units, 8 * self.reference)
 
     @lazy
     def pairs(self) -> JointPairs:
@@ -135,18 +144,26 @@ def curvatures(table: Table) -> Floats:
     return matrix
 
 
-def _search(table: Table, criterion: Callable[[Floats], float], tolerance: float) -> Floats:
-    """The local minimum above the floors that the normal reference leads to."""
+def _search(
+    table: Table, criterion: Callable[[Floats], float], noise: float, banded: bool = False
+) -> Floats:
+    """The local minimum that the normal reference leads to, with 0 for an axis at its floor.
+
+    A `banded` criterion is smooth only within the range that `table.pairs` is prepared for, so
+    the search moves from one such range to the next.
+    """
     start = np.maximum(table.reference, table.floors)
-    lows = np.log(np.maximum(table.floors / start, 1e-3))
-    found = minimize(
-        lambda t: criterion(start * np.exp(t)),
-        np.zeros(table.d),
-        method="L-BFGS-B",
-        bounds=[(low, math.log(8)) for low in lows],
-        options={"eps": tolerance, "gtol": tolerance, "ftol": 1e-13, "maxls": 8},
-    )
-    return np.where(found.x > lows, start * np.exp(found.x), 0)
+    lowest = np.log(np.maximum(table.floors / start, NARROWEST_SEARCHED))
+    highest = np.log(np.maximum(table.ceilings / start, 1))
+    t, radius = np.zeros(table.d), math.log(BAND) if banded else math.inf
+    for _ in range(MAX_BANDS):
+        low, high = np.maximum(t - radius, lowest), np.minimum(t + radius, highest)
+        if banded:  # a Gaussian's self-convolution is wider by the root of 2
+            table.pairs.prepare(start * np.exp(low), start * np.exp(high) * math.sqrt(2))
+        t = minimise(lambda t: criterion(start * np.exp(t)), t, low, high, noise)
+        if not (((t <= low) & (low > lowest)) | ((t >= high) & (high < highest))).any():
+            return np.where(t > lowest, start * np.exp(t), 0)
+    raise search_failed()
 
 
 def plugin(table: Table) -> Floats:
@@ -176,7 +193,7 @@ def unbiased_cv(table: Table) -> Floats:
         cross = table.pairs.mean_off_diagonal([shapes.shape] * table.d, h * widening)
         return (square - 2 * cross) / variance
 
-    return _search(table, criterion, 1e-4)
+    return _search(table, criterion, 1e-4, banded=True)
 
 
 def likelihood_cv(table: Table) -> Floats:
@@ -216,9 +233,7 @@ def plugin_matrix(table: Table, sphered: Summary) -> Floats:
         bias = max(np.einsum("ij,ijkl,kl", matrix, psi, matrix), 0) / 4
         return math.log(GAUSSIAN.roughness**d / (table.n * np.diag(root).prod()) + bias)
 
-    size = d * (d + 1) // 2
-    best = minimize(
-        log_amise, np.zeros(size), method="L-BFGS-B", bounds=[(-7, 3)] * size, tol=1e-12
-    )
-    root = np.linalg.cholesky(table.covariance) @ root_of(best.x)
+    start = np.zeros(d * (d + 1) // 2)
+    best = minimise(log_amise, start, start - 7, start + 3, 1e-7)
+    root = np.linalg.cholesky(table.covariance) @ root_of(best)
     return root @ root.T

@@ -3,13 +3,33 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain
 
-from scipy.optimize import brentq, minimize_scalar
+import numpy as np
+from scipy.optimize import Bounds, brentq, minimize, minimize_scalar
+
+from kdecore._types import Floats
 
 Function = Callable[[float], float]
 
 STRIDE = 1.12  # between trial bandwidths; distinct minima lie further apart than this
 CLOSE_STRIDES = 35  # cover a factor of 50, past which only well-separated clusters have minima
+MAX_STEPS = 4000  # of a search: enough to cross the whole range of float64
+PROBE = 0.005  # a move that tests a minimum, in the log of a bandwidth
+MAX_RESTARTS = 20
+
+
+def search_failed() -> RuntimeError:
+    return RuntimeError(
+        "The search for a bandwidth did not converge. Pass a number, or a rule of thumb such as "
+        '"normal_reference".'
+    )
+
+
+def _geometric(start: float, ratio: float, end: float) -> list[float]:
+    """From start by this ratio, up to and including the first value at or past the end."""
+    count = max(math.ceil(math.log(end / start, ratio)), 0)
+    return [start * ratio**k for k in range(count + 1)]
 
 
 def largest_root(update: Function, start: float, floor: float, ceiling: float) -> float | None:
@@ -18,28 +38,27 @@ def largest_root(update: Function, start: float, floor: float, ceiling: float) -
     `update` increases, so following it down from above cannot pass a root.
     """
     update = cache(update)
-    high = start = max(start, floor)
-    while update(high) > high and high < ceiling:
-        high *= 1.3
-    if update(high) > high:  # beyond every root, or below one that turns the wrong way
-        high = start
-        while update(high) > high:
-            high /= 1.2
-            if high < max(floor, start / 200):
-                return None
-    while high > floor:
+    start = max(start, floor)
+    # If none lies above, start is beyond every root, or below one that turns the wrong way.
+    lowest = max(floor, start / 200)
+    below = (h for h in _geometric(start, 1 / 1.2, lowest) if h >= lowest)
+    high = next((h for h in chain(_geometric(start, 1.3, ceiling), below) if update(h) <= h), 0)
+    for _ in range(MAX_STEPS):
+        if high <= floor:
+            return None
         low = max(min(0.97 * update(high), high / STRIDE), floor)
         if update(low) > low:
-            return brentq(lambda h: h - update(h), low, high, xtol=1e-8 * low)
+            return brentq(lambda h: h - update(h), low, high, xtol=1e-8 * low)  # raises on failure
         high = low
-    return None
+    raise search_failed()
 
 
 def _descend(top: float, floor: float, usual: float) -> Iterator[float]:
-    h, count = top, 0
-    while h > floor * 1.02:
+    h = top
+    for count in range(1, MAX_STEPS):
+        if h <= floor * 1.02:
+            break
         yield h
-        count += 1
         h /= STRIDE ** (2 if h > usual and count > 1 else 1 if count < CLOSE_STRIDES else 4)
     yield floor * 1.01  # so that a minimum just above the floor counts as interior
     yield floor
@@ -53,6 +72,8 @@ def refine(criterion: Function, low: float, middle: float, high: float) -> tuple
         method="bounded",
         options={"xatol": 1e-7},
     )
+    if not found.success:
+        raise search_failed()
     return found.fun, middle * math.exp(found.x)
 
 
@@ -74,3 +95,24 @@ def local_minima(
                 yield value, best
         if h < bottom and below >= middle:
             return
+
+
+def minimise(
+    criterion: Callable[[Floats], float], start: Floats, low: Floats, high: Floats, noise: float
+) -> Floats:
+    """A local minimum between bounds, for a criterion that is smooth over steps above `noise`."""
+    options = {"eps": noise, "gtol": noise, "ftol": 1e-13, "maxls": 8}
+    for _ in range(MAX_RESTARTS):
+        found = minimize(
+            criterion, start, method="L-BFGS-B", bounds=Bounds(low, high), options=options
+        )
+        if not np.isfinite(found.fun):
+            break
+        if found.success:
+            return found.x
+        # Noise stops the line search near a minimum, so see whether this is one.
+        moves = PROBE * np.vstack([np.eye(len(start)), -np.eye(len(start))])
+        start = min(np.clip(found.x + moves, low, high), key=criterion)
+        if criterion(start) >= criterion(found.x):
+            return found.x
+    raise search_failed()

@@ -1,30 +1,46 @@
-"""Means over all pairs of rows in several dimensions, from the power spectrum of a lattice."""
+"""Means over all pairs of rows in several dimensions.
+
+One lattice cannot hold long tails, so the rows are shared among layers. The first is a window on
+the crowded core. The windows are smooth and their squares add up to 1, so that the layers' sums
+add up to the whole. The last layer is wrapped into a small frame: its rows are so sparse that
+few of them meet there by chance.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
-from scipy import fft
 
-from kdecore._engine._lattice import Box, Spacing
+from kdecore._columns import pilot
+from kdecore._engine._lattice import Box
 from kdecore._engine._pairs import exact_sum
 from kdecore._engine._planner import KernelMean
+from kdecore._engine._spectrum import Spectrum, fold_into, frame_axis
 from kdecore._engine._summary import Summary
-from kdecore._engine._walls import pair_sets
+from kdecore._engine._walls import Walls
 from kdecore._sample import Sample
 from kdecore._shapes import Shape
-from kdecore._types import Array, Floats
-from kdecore.core._points import Points
-from kdecore.core._splines import WIDTH, spread
+from kdecore._types import Floats
+from kdecore.core._binning import densest
+from kdecore.core._points import Points, number_cells
 
-FEW_ROWS = {2: 400, 3: 2500}  # up to here, by dimension, every pair is as quick as a lattice
-# One spectrum serves bandwidths from the first of these times its own to the second.
-BAND = (0.6, 1.6)
-STEPS = 1.75  # to the narrowest of them: a sixth derivative's sum is then within 1e-4
+FEW_ROWS = {2: 400, 3: 800}  # up to here, by dimension, every pair is as quick as a lattice
+FEW_BOUNDED_ROWS = 100  # the same, where every pair has dozens of images
+STEPS = 1.75  # to the narrowest bandwidth: a sixth derivative's sum is then within 1e-4
 REACH = 7.0  # bandwidths at which that derivative is 1e-7 of its peak
-MOST_NODES = 2**22
+NEXT_PILOT = 0.7  # a plug-in's second pilot over its first, at the least, on smooth data
+MIN_NODES = 2**18  # a lattice that costs a few milliseconds is not worth avoiding
+MAX_NODES = 2**22
+MAX_LAYERS = 8  # more are needed only by many distant clusters, which suit a tree
+# The share of the close pairs that may lie beyond a window, or be false. A bandwidth moves by
+# about a sixth of a sum's error.
+NEGLECTED_PAIRS = 0.005
+SUBSAMPLE_ROWS = 2048  # with millions of pairs among them, to show where the rows are crowded
+
+Layer = Callable[[Sequence[Shape], Floats], float]  # sums shapes, at bandwidths, over its pairs
 
 
 class JointPairs:
@@ -32,86 +48,145 @@ class JointPairs:
 
     def __init__(self, summary: Summary, units: Floats, method: str) -> None:
         self.summary, self.units, self.n = summary, units, summary.size
-        few = not summary.sketched and summary.sample.rows <= FEW_ROWS.get(summary.d, math.inf)
-        self._exact = method == "direct" or few
-        self._bands: list[tuple[Floats, list[tuple[float, _Spectrum]]]] = []
+        self._exact = method == "direct" or summary.d not in FEW_ROWS
+        self._narrowest = self._widest = np.zeros(summary.d)
+        self._layers: list[Layer] = []
+
+    def prepare(self, narrowest: Floats, widest: Floats) -> None:
+        """Get ready for Gaussians in this range, over which the means are then smooth in h."""
+        self._narrowest, self._widest = narrowest, widest
+        if not self._exact:
+            low, high = narrowest * self.units, widest * self.units
+            self._layers = _Layering(self.summary.at_scale(3 * low), low, high).layers()
 
     def mean(self, shapes: Sequence[Shape], h: Floats) -> float:
         """Over all pairs, a row with itself included."""
-        widths = h * self.units
+        widths, sd = h * self.units, h * shapes[0].width
         if self._exact:
-            total = exact_sum(self.summary.at_scale(widths), shapes, widths.tolist())
+            total = exact_sum(self.summary.at_scale(widths), shapes, widths)
         else:
-            spectra = self._spectra(widths * shapes[0].width)
-            total = sum(factor * spectrum.sum(shapes, widths) for factor, spectrum in spectra)
+            if (sd < 0.99 * self._narrowest).any() or (sd > 1.01 * self._widest).any():
+                self.prepare(NEXT_PILOT * sd, sd)
+            total = sum(layer(shapes, widths) for layer in self._layers)
         return total / self.summary.total**2 / float(h.prod())
 
     def mean_off_diagonal(self, shapes: Sequence[Shape], h: Floats) -> float:
         own = math.prod(shape.centre for shape in shapes) / float(h.prod()) / self.n
         return (self.mean(shapes, h) - own) / (1 - 1 / self.n)
 
-    def _spectra(self, h: Floats) -> list[tuple[float, _Spectrum]]:
-        for middle, spectra in self._bands:
-            if (h >= BAND[0] * middle).all() and (h <= BAND[1] * middle).all():
-                return spectra
-        step, reach = h * BAND[0] / STEPS, h * BAND[1] * REACH
-        sets = pair_sets(self.summary.at_scale(2 * h).rows, self.summary.walls, reach.tolist())
-        spectra = [
-            (factor, _Spectrum(points, step, reach, self.summary)) for factor, points in sets
-        ]
-        self._bands = [*self._bands[-3:], (h, spectra)]
-        return spectra
+
+class _Layering:
+    """Shares the rows among layers, for one range of bandwidths."""
+
+    def __init__(self, summary: Summary, narrowest: Floats, widest: Floats) -> None:
+        self.summary, self.step, self.reach = summary, narrowest / STEPS, widest * REACH
+        self.walls = [summary.walls_of(axis) for axis in range(summary.d)]
+
+    def layers(self) -> list[Layer]:
+        points, layers, close_pairs = self.summary.rows, [], 0.0
+        few = FEW_BOUNDED_ROWS if self.summary.walls else FEW_ROWS[points.d]
+        for _ in range(MAX_LAYERS):
+            if points.n <= few:
+                return (
+                    [*layers, partial(exact_sum, self._summary_of(points))] if points.n else layers
+                )
+            whole = Box(*points.extent)
+            nodes = min(max(points.n, MIN_NODES), MAX_NODES)  # cost less than spreading the points
+            if self._nodes(whole) <= nodes:
+                return [*layers, self._spectrum(points, self._frame(whole))]
+
+            some = Points(
+                pilot(points.x, SUBSAMPLE_ROWS), abs(pilot(points.masses, SUBSAMPLE_ROWS))
+            )
+            crowding = self._crowding(some, points.n)
+            close_pairs = close_pairs or crowding.sum()
+            core = self._core(some.x, crowding)
+            window = core.widen(self.reach.tolist()).meet(whole)
+            if self._nodes(whole) <= min(self._nodes(window) + nodes, MAX_NODES):
+                return [*layers, self._spectrum(points, self._frame(whole))]
+            small = self._frame(whole, nodes)
+            false_pairs = self._crowding(fold_into(small, some), points.n).sum() - crowding.sum()
+            if false_pairs <= NEGLECTED_PAIRS * close_pairs:
+                return [*layers, self._spectrum(points, small)]
+
+            held, points = self._split(points, core)
+            layers.append(
+                self._spectrum(held, self._frame(core.widen(self.reach.tolist()), of=held))
+            )
+        return [*layers, partial(_sum_near_each, self._summary_of(points))] if points.n else layers
+
+    def _summary_of(self, points: Points) -> Summary:
+        sample = Sample(points.x, self.summary.sample.axes, points.weights)
+        sample.runner = self.summary.runner
+        return Summary(sample, walls=self.walls)
+
+    def _spectrum(self, points: Points, frame: list[Walls]) -> Layer:
+        return Spectrum(points, frame, self.step, self.summary.runner).sum
+
+    def _frame(self, box: Box, nodes: float = math.inf, of: Points | None = None) -> list[Walls]:
+        """One for the points in a box, cut short if it would have more nodes."""
+        if of is not None:  # round a period, only the box says where the points are
+            tight = box.meet(Box(*of.extent))
+            periodic = [ends.periodic for ends in self.walls]
+            box = Box(*(np.where(periodic, a, b).tolist() for a, b in zip(box, tight, strict=True)))
+        frame = list(map(frame_axis, self.walls, *box, self.reach.tolist()))
+        if nodes == math.inf:
+            return frame
+        longest = _share_nodes(self._sizes(frame), nodes) * self.step * (1 + 1e-9)
+        return list(map(frame_axis, self.walls, *box, self.reach.tolist(), longest.tolist()))
+
+    def _sizes(self, frame: list[Walls]) -> list[float]:
+        return [ends.length / step for ends, step in zip(frame, self.step.tolist(), strict=True)]
+
+    def _nodes(self, box: Box) -> float:
+        return math.prod(self._sizes(self._frame(box)))
+
+    def _crowding(self, some: Points, rows: int) -> Floats:
+        """For each point of a subsample, the weight of the close pairs that it stands for."""
+        with np.errstate(over="ignore"):
+            cells, _ = number_cells(np.floor(some.x / (2 * STEPS * self.step[:, None])))
+        scale, masses = rows / some.n, some.masses
+        others = np.bincount(cells, masses)[cells] - masses
+        return scale * masses * (masses + scale * others)
+
+    def _core(self, x: Floats, crowding: Floats) -> Box:
+        """A box that holds nearly all the close pairs, or as many as a lattice can."""
+        shares = (np.arange(1000) + 0.5) / 1000
+        x = x[:, np.searchsorted(np.cumsum(crowding), shares * crowding.sum())]
+        low, high = np.quantile(x, [NEGLECTED_PAIRS / 2, 1 - NEGLECTED_PAIRS / 2], axis=1)
+        border = 3 * self.reach  # two tapers, and the gap that keeps them apart
+        with np.errstate(over="ignore"):
+            sizes = _share_nodes(((high - low + border) / self.step).tolist(), MAX_NODES)
+        for axis, width in enumerate(np.maximum(sizes * self.step - border, 0)):
+            low[axis], high[axis] = densest(np.sort(x[axis]), width)
+            x = x[:, (x[axis] >= low[axis]) & (x[axis] <= high[axis])]
+        return Box(low.tolist(), high.tolist())
+
+    def _split(self, points: Points, core: Box) -> tuple[Points, Points]:
+        """The points under a window that falls from 1 on the core to 0, and under the rest."""
+        outside = np.flatnonzero(~core.holds(points.x))
+        rest, window = points.take(outside), np.ones(len(outside))
+        for x, ends, low, high, reach in zip(rest.x, self.walls, *core, self.reach, strict=True):
+            gaps = np.maximum(low - x, x - high)
+            if ends.periodic:
+                gaps = np.minimum(gaps, ends.length - np.maximum(high - x, x - low))
+            t = gaps.clip(0, reach) / reach
+            window *= np.cos(np.pi / 2 * t - np.sin(2 * np.pi * t) / 4) * (t < 1)
+        masses = points.masses.copy()
+        masses[outside] *= window
+        rest = Points(rest.x, rest.masses * np.sqrt(1 - window**2))
+        return Points(points.x, masses).where(masses != 0), rest.where(window < 1)
 
 
-class _Spectrum:
-    """The pairs inside a box that holds most points. The planner sums those with any other."""
+def _share_nodes(sizes: list[float], nodes: float) -> Floats:
+    """Cut the longest axes to one size, so that the lattice has at most this many nodes."""
+    allowed = np.array(sizes)
+    for done, axis in enumerate(np.argsort(sizes)):
+        allowed[axis] = min(sizes[axis], nodes ** (1 / (len(sizes) - done)))
+        nodes /= max(allowed[axis], 1)
+    return allowed
 
-    def __init__(self, points: Points, step: Floats, reach: Floats, summary: Summary) -> None:
-        self.step = step
-        self.power: Floats | None = None
-        self.rest: Summary | None = None
-        spacing, whole = Spacing(step, WIDTH + 1), Box(*points.extent)
-        padding = math.ceil(reach.item(0) / step.item(0))  # keeps the transform from wrapping round
-        box = Spacing(step, WIDTH + 1 + padding).place(whole, points.x, MOST_NODES)
-        self.outside = partners = points
-        if box is not None:
-            shape = spacing.shape(box)
-            inside = box.holds(points.x) if box != whole else None
-            held = points if inside is None else points.where(inside)
-            lattice = spread(held, np.array(box.low), step, shape, summary.runner)
-            self.sizes = [fft.next_fast_len(size + padding, real=True) for size in shape]
-            spectrum = fft.rfftn(lattice, self.sizes)
-            self.power = np.square(spectrum.real) + np.square(spectrum.imag)
-            self.power[..., 1 : (self.sizes[-1] + 1) // 2] *= 2  # for the half left out
-            if inside is None or held.n == points.n:
-                return
-            self.outside = points.where(~inside)
-            rim = held.where(~box.widen((-reach).tolist()).holds(held.x))
-            # A pair with one point inside is met from only one of its ends, so counts twice.
-            partners = Points.join([self.outside, Points(rim.x, 2 * rim.masses)])
-        sample = Sample(partners.x, summary.sample.axes, partners.weights)
-        sample.runner, sample.total = summary.runner, 1.0  # so that means are sums
-        self.rest = Summary(sample)
 
-    def sum(self, shapes: Sequence[Shape], h: Floats) -> float:
-        total = 0.0
-        if self.power is not None:
-            part: Array = self.power
-            factor = 1.0 + 0j
-            for axis in range(len(shapes) - 1, -1, -1):
-                response = self._response(shapes[axis], h[axis], axis)[: part.shape[-1]]
-                part = np.einsum("...i,i", part, response)
-                factor *= 1j if shapes[axis].odd else 1
-            total = (factor * float(part)).real / math.prod(self.sizes)
-        if self.rest is not None:
-            sums = KernelMean(self.rest, shapes, h.tolist(), [0] * len(h), "auto", 1e-6)
-            total += float(np.einsum("i,i", sums.at(self.outside.x), self.outside.masses))
-        return total
-
-    def _response(self, shape: Shape, h: float, axis: int) -> Floats:
-        """The shape's transform, over i if it is odd, with the two splines' blur taken out."""
-        frequencies = fft.fftfreq(self.sizes[axis])
-        transform = fft.fft(shape(frequencies * (self.sizes[axis] * self.step[axis] / h)))
-        return (transform.imag if shape.odd else transform.real) / np.sinc(frequencies) ** (
-            2 * WIDTH
-        )
+def _sum_near_each(summary: Summary, shapes: Sequence[Shape], h: Floats) -> float:
+    means = KernelMean(summary, shapes, h.tolist(), [0] * len(h), "auto", 1e-6).at(summary.rows.x)
+    return float(np.einsum("i,i", means, summary.rows.masses)) * summary.total

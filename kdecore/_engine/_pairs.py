@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kdecore._engine._summary import SURVEY_CELLS, Summary
-from kdecore._engine._walls import mirror, pair_sets
-from kdecore._shapes import Compact, Product, Shape
+from kdecore._engine._walls import fold, mirror, pair_sets
+from kdecore._shapes import Compact, Shape
 from kdecore._types import Floats, lazy
 from kdecore.core._convolution import correlate
 from kdecore.core._points import Points, sum_over_pairs
@@ -46,21 +46,14 @@ class ExactPairs(PairMeans):
     """Every pair, in O(n**2) time."""
 
     def _sum(self, shape: Shape, h: float) -> float:
-        return exact_sum(self.summary, [shape], [h])
+        return exact_sum(self.summary, [shape], np.array([h]))
 
 
-def exact_sum(summary: Summary, shapes: Sequence[Shape], h: Sequence[float]) -> float:
+def exact_sum(summary: Summary, shapes: Sequence[Shape], h: Floats) -> float:
     """The sum of a product over all ordered pairs of a row and a row or its image."""
-    product, centre = (
-        Product(shapes, h),
-        math.prod(shape.centre * (not shape.odd) for shape in shapes),
-    )
-    reaches = (product.h * (shapes[0].pieces or REACH)).tolist()
-    total = 0.0
-    for factor, points in pair_sets(summary.rows, summary.walls, reaches):
-        others = 2 * product.height * sum_over_pairs(points, product, summary.runner)
-        total += factor * (others + float(np.square(points.masses).sum()) * centre)
-    return total
+    product, rows = fold(shapes, h.tolist(), summary.walls), summary.rows
+    others = 2 * product.height * sum_over_pairs(rows, product, summary.runner)
+    return others + float(np.sum(np.square(rows.masses) * product.diagonal(rows.x)))
 
 
 class LatticePairs(PairMeans):
