@@ -104,10 +104,11 @@ class _Layering:
             window = core.widen(self.reach.tolist()).meet(whole)
             if self._nodes(whole) <= min(self._nodes(window) + nodes, MAX_NODES):
                 return [*layers, self._spectrum(points, self._frame(whole))]
-            small = self._frame(whole, nodes)
-            false_pairs = self._crowding(fold_into(small, some), points.n).sum() - crowding.sum()
-            if false_pairs <= NEGLECTED_PAIRS * close_pairs:
-                return [*layers, self._spectrum(points, small)]
+            if layers:  # the core is never wrapped: every row that fell on it would meet many
+                small = self._frame(whole, nodes)
+                wrapped = self._crowding(fold_into(small, some), points.n)
+                if wrapped.sum() - crowding.sum() <= NEGLECTED_PAIRS * close_pairs:
+                    return [*layers, self._spectrum(points, small)]
 
             held, points = self._split(points, core)
             layers.append(
