@@ -14,9 +14,10 @@ from kdecore.core._splines import WIDTH, read
 
 # A table's end goes this many bandwidths past the data, as far as is needed.
 DEPTHS = (3, 8, SILENT)
-KNOTS = np.array([0, 1e-3, 0.02, 0.98, 1 - 1e-3, 1])  # shares of the data
-TABLE_NODES = (256, 1024, 4096, 1024, 256)  # evenly spaced between those
+KNOTS = np.array([1e-3, 0.02, 0.98, 1 - 1e-3])  # shares of the data
+TABLE_NODES = (256, 1024, 4096, 1024, 256)  # evenly spaced between those and the data's ends
 NEWTON_STEPS = 3  # with the table's slope; they leave the root finder little to do
+TABLE_ERROR = 10  # twice the most that a table can be off by, in units of the error allowed
 QUERIES_PER_CELL = 128  # of a spline through evenly spaced shares
 LEAST_CELLS = 2**9  # fewer would be too coarse to use
 
@@ -40,7 +41,8 @@ class _Solver:
         statistics, h = Statistics(fit.summary), fit.h[0]
         (low,), (high,) = fit.summary.extent
         self.walls = walls = fit.summary.walls_of(0)
-        knots = statistics.rough_quantiles(KNOTS) + h * np.array([-1, -1, 0, 0, 1, 1])
+        knots = np.array([low, *statistics.rough_quantiles(KNOTS).clip(low, high), high])
+        knots += np.maximum(h, np.spacing(np.abs(knots))) * [-1, -1, 0, 0, 1, 1]
         nodes = [*map(evenly, knots, knots[1:], TABLE_NODES), pilot(statistics.points.x[0], 256)]
         if count >= QUERIES_PER_CELL * LEAST_CELLS:  # sparse tails have steps as narrow as h
             x = fit.summary.points(h).sorted().x[0]
@@ -115,15 +117,28 @@ class _Solver:
                     y[todo] = a + (b - a) * np.nan_to_num((y[todo] - a) / (b - a) - moves).clip(
                         0, 1
                     )
-        # One more node on the far side keeps the root bracketed despite the table's error.
-        other = nodes.take(np.where(errors > 0, after - 2, after + 1), mode="clip")
+        y[todo] = self._find_roots(y[todo], errors > 0, wanted, way, nodes, table)
+
+    def _find_roots(
+        self, y: Floats, too_far: Array, shares: Floats, way: int, nodes: Floats, table: Floats
+    ) -> Floats:
+        """Between each guess and a node that is on the root's other side for certain."""
+        margin = TABLE_ERROR * self._allowed(shares)
+        before = np.searchsorted(table, shares - margin) - 1
+        after = np.searchsorted(table, shares + margin)
+        other = nodes.take(np.where(too_far, before, after), mode="clip")
         found = find_root(
             lambda at, share: self._error(at, share, way),
-            (np.minimum(y[todo], other), np.maximum(y[todo], other)),
-            args=(wanted,),
-            tolerances={"fatol": 1},
+            (np.minimum(y, other), np.maximum(y, other)),
+            args=(shares,),
+            tolerances={"fatol": 1, "xrtol": 2 * np.finfo(float).eps},
         )
-        y[todo] = np.where(found.success, found.x, y[todo])
+        if not found.success.all():
+            raise RuntimeError(
+                f"The search for the point with a share of {shares[~found.success][0]:g} beyond it "
+                'did not converge. Try method="direct", or a looser tol.'
+            )
+        return found.x
 
     def interpolate(self, q: Floats) -> Floats:
         """Read off a cubic spline, with NaN in the cells where it fails a check at the middle."""
