@@ -16,6 +16,7 @@ NORMAL_REFERENCE = (24 * math.sqrt(math.pi)) ** (1 / 3)
 OVERSMOOTHED = 3.729  # times sd * n**(-1 / 3): the widest best bin for that variance
 MOST_EVEN_BINS = 2**16  # past this many, or past one a row, each empty stretch becomes one bin
 TRIAL_WIDTHS = 96
+MAX_DOUBLINGS = 2100  # of a width: from the least number in float64 to the greatest
 
 
 def _normal_reference(column: Column) -> float:
@@ -109,8 +110,9 @@ def edges(
     grain = column.summary.grain
     quantum = max(column.step, grain)
     low -= low % grain if grain and not column.step else 0
-    while True:
-        width = min(width, max(high - low, quantum))
+    span = math.ceil((high - low) / quantum) * quantum if quantum else high - low
+    for _ in range(MAX_DOUBLINGS):
+        width = min(width, max(span, quantum))  # which is wide enough for a single bin
         if ends[1] is not None:
             width = (high - low) / math.ceil((high - low) / width - 1e-9)
         if quantum:
@@ -125,6 +127,7 @@ def edges(
         if len(found) <= most + 1:
             return found
         width *= 2
+    raise RuntimeError(f"No width gives {column.label} few enough bins. Pass a number of bins.")
 
 
 def _cover(column: Column, low: float, high: float, width: float, most: int) -> Floats:

@@ -7,6 +7,8 @@ from kdecore._shapes import Shape
 from kdecore._types import Array, Floats
 
 MOST_DRAWN = 2**30  # values in one call: 8 GiB
+TRIALS = 2**16  # at a time, so that they stay in cache
+SPARE_ROUNDS = 100  # each fails to finish the job less than one time in five
 
 
 def choose(masses: Floats, size: int, rng: np.random.Generator) -> Array:
@@ -20,13 +22,16 @@ def choose(masses: Floats, size: int, rng: np.random.Generator) -> Array:
 def _noise(shape: Shape, size: int, rng: np.random.Generator) -> Floats:
     if not shape.pieces:
         return rng.standard_normal(size)
+    # By rejection, under a box as high as the kernel's centre. Over 4 trials in 10 are kept.
     out, done = np.empty(size), 0
-    while done < size:  # by rejection, under a box as high as the kernel's centre
-        trials = rng.uniform(-1, 1, min(int((size - done) * 2.1 * shape.centre) + 16, 2**16))
+    for _ in range(SPARE_ROUNDS + 3 * size // TRIALS):
+        trials = rng.uniform(-1, 1, min(int((size - done) * 2.1 * shape.centre) + 16, TRIALS))
         kept = trials.compress(rng.random(len(trials)) * shape.centre < shape(trials))
         out[done : done + len(kept)] = kept[: size - done]
         done += len(kept)
-    return out
+        if done >= size:
+            return out
+    raise RuntimeError("The kernel rejected nearly every draw. Pass another rng.")
 
 
 def draw(fit: Fit, size: int, rng: np.random.Generator) -> Floats:

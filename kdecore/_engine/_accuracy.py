@@ -63,12 +63,12 @@ class Accuracy:
     @lazy
     def unbroken_cell(self) -> float | None:
         """A width of cells that a compact shape's breaks may lie inside, if it is smooth enough."""
-        shape, step = self.shapes[0], self.cell
-        while isinstance(shape, Compact) and not shape.side and step > FINEST_UNBROKEN:
-            if break_error(shape, step) < self.tol / 3 * shape.peak:
-                return step
-            step /= 1.1
-        return None
+        shape = self.shapes[0]
+        if not isinstance(shape, Compact) or shape.side:
+            return None
+        steps = self.cell / 1.1 ** np.arange(math.log(self.cell / FINEST_UNBROKEN, 1.1))
+        allowed = self.tol / 3 * shape.peak
+        return next((step for step in steps.tolist() if break_error(shape, step) < allowed), None)
 
     @lazy
     def reach(self) -> float:
