@@ -10,6 +10,7 @@ from kdecore._columns import Axis
 from kdecore._distribution._slices import marginal
 from kdecore._engine._nodes import evenly, resolving
 from kdecore._fit import Fit
+from kdecore._support import Domain
 from kdecore._types import Floats
 
 MOST_GRID_AXES = 4
@@ -103,6 +104,15 @@ def resolve(column: Fit, ends: tuple[float, float], d: int, least: int = 0) -> t
     return x, even
 
 
+def _evened(x: Floats, domain: Domain, size: int) -> Floats:
+    """Points between the same ends, evenly spaced on the scale of any transform."""
+    if domain.transform and domain.holds(x[0], x[-1]):
+        inner = domain.outward(evenly(*domain.inward(x[[0, -1]]), len(x))[1:-1])
+        return np.concatenate([x[:1], inner, x[-1:]])
+    even = np.allclose(np.diff(x), (x[-1] - x[0]) / (len(x) - 1), rtol=1e-6, atol=0)
+    return x if even else evenly(x[0], x[-1], size)
+
+
 def as_shown(axis: Axis, x: Floats) -> tuple[Any, Floats]:
     """The caller's values, and the engine's for them: a time is rounded to its unit."""
     shown = axis.decode(x)
@@ -126,6 +136,9 @@ def read_axes(fit: Fit, size: Any, given_range: Any) -> tuple[Any, list[Floats],
         fit.summary.sample.require_finite()
     if size is None:
         axes, even = default_axes(fit, ranges)
+        if fit.d > 1 and not even:  # users add up such grids, and draw them as images
+            axes = list(map(_evened, axes, fit.support.domains, [DEFAULT_POINTS[fit.d][1]] * fit.d))
+            even = not fit.support.transformed
     else:
         sizes = [_checks.whole("size", n, 2) for n in _checks.per_axis("size", size, fit.d)]
         _checks.whole("The grid's size", math.prod(sizes), 2, _checks.MOST_GRID_POINTS)

@@ -73,7 +73,8 @@ class Estimate:
         size
             The number of evenly spaced points, for all axes or for each. Without it, one column
             gets at least 512, close enough for the trapezoid rule to give 1, and long stretches
-            with no data are skipped.
+            with no data are skipped. Several columns always get even axes (on the scale of any
+            transform), so pass a `range` if far outliers would leave those too coarse.
         range
             (low, high), or a list of one for each axis. It may lie inside the data. None, also
             for one end, covers the data.
