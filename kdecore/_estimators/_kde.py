@@ -305,6 +305,7 @@ def plot_groups(
     """
     from kdecore._plot import _curves
 
+    _setup.check_options("plot_groups", options.keys() - {"bandwidth"}, KDE.__init__)
     pairs = groups.items() if isinstance(groups, Mapping) else groups
     estimates = {k: v if isinstance(v, KDE) else KDE(v, **options) for k, v in pairs}
     if not estimates:
@@ -327,6 +328,7 @@ def density(
     >>> x, f.round(4)
     (array([1., 2., 3.]), array([0.2287, 0.3475, 0.175 ]))
     """
+    _setup.check_options("density", options, KDE.__init__)
     plan = _setup.plan(data, bandwidth, **options)
     plan.selection.warn()
     return _grids.grid(plan.fit(), size, range)

@@ -55,6 +55,7 @@ def select_bandwidth(data: Any, rule: str = "auto", **options: Any) -> Any:
     """
     if not isinstance(rule, str):
         raise TypeError(f'rule must be a name, such as "sj", not {rule!r}.')
+    _setup.check_options("select_bandwidth", options, _setup.plan, _setup.summarise)
     plan = _setup.plan(data, rule, **options)
     h = plan.selection.h
     if plan.summary.sketched:  # a bandwidth that a sketch cannot resolve was not found reliably
@@ -103,13 +104,14 @@ def bandwidth_curve(
     """Evaluate "ucv", "ucv-untied", "bcv" or "lcv" at many bandwidths.
 
     By default these run from 1/20 to 4 times the oversmoothed bandwidth, but not below what the
-    data's rounding allows. `options` are as for `KDE`.
+    data's rounding allows. `options` are those of `KDE` that describe the data and their support.
 
     Examples
     --------
     >>> bandwidth_curve([1.0, 2.0, 2.5, 4.0, 7.0], "lcv").minima.round(2)
     array([2.45])
     """
+    _setup.check_options("bandwidth_curve", options, bandwidth_curve, _setup.summarise)
     rule, kernel = rule_name(rule, tuple(_CRITERIA)), as_kernel(kernel)
     summary, support = _setup.summarise(data, True, **options)
     if summary.d > 1:

@@ -1,5 +1,7 @@
 """From the arguments that the public calls share to a summary and a fit."""
 
+import difflib
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,6 +23,7 @@ from kdecore._threads import Runner
 
 MOST_RAISED = 16  # the factor by which "auto" may widen to suit a sketch; past it is a refusal
 FEWEST_ROWS = 10  # data with no more rows than this, and more columns, are taken for transposed
+MANY_COLUMNS = 100  # past this, so are they with one number as the bandwidth
 
 
 def read_method(method: Any) -> str:
@@ -111,17 +114,7 @@ def plan(
     if bandwidth_matrix is not None and not (isinstance(bandwidth, str) and bandwidth == "auto"):
         raise ValueError("Both bandwidth and bandwidth_matrix were given. Pass one of them.")
     summary, support = summarise(data, isinstance(bandwidth, str), **options)
-    rows = summary.sample.rows
-    if (
-        rows < summary.d
-        and rows <= FEWEST_ROWS
-        and not summary.sketched
-        and (isinstance(bandwidth if bandwidth_matrix is None else bandwidth_matrix, str))
-    ):
-        raise ValueError(
-            f"The data have {rows} row{'s' * (rows > 1)} and {summary.d:,} columns. Each row must "
-            "be one observation: transpose them, or pass a number as the bandwidth."
-        )
+    _refuse_transposed(summary, bandwidth if bandwidth_matrix is None else bandwidth_matrix)
     steps = read_resolution(resolution, summary, support)
     if bandwidth_matrix is None:
         selection = select(summary, bandwidth, kernel, method, steps)
@@ -131,6 +124,31 @@ def plan(
     else:
         selection = select_matrix(summary, bandwidth_matrix, kernel, method, steps).times(adjust)
     return Plan(summary, support, kernel, selection, method, tol)
+
+
+def _refuse_transposed(summary: Summary, bandwidth: Any) -> None:
+    """A bandwidth for each column shows that the caller means them to be columns."""
+    rows, d = summary.sample.rows, summary.d
+    if summary.sketched or rows > FEWEST_ROWS or rows >= d or _checks.is_sequence(bandwidth):
+        return
+    if isinstance(bandwidth, str) or d > MANY_COLUMNS:
+        raise ValueError(
+            f"The data have {rows} row{'s' * (rows > 1)} and {d:,} columns, but each row must be "
+            "one observation. If the rows are variables, transpose the data. If they are chains "
+            "of draws, flatten them. If the shape is right, pass a bandwidth for each column."
+        )
+
+
+def check_options(call: str, options: Iterable[str], *accepting: Callable[..., Any]) -> None:
+    """Refuse an option that none of these functions takes, in the name of the public call."""
+    known = [name for function in accepting for name in function.__kwdefaults__ or ()]
+    for name in options:
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise TypeError(
+                f"{call}() has no option {name!r}. The nearest is {nearest!r}; the others are "
+                f"{', '.join(other for other in known if other != nearest)}."
+            )
 
 
 def _resolvable(selection: Selection, least: list[float]) -> Selection:
