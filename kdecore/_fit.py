@@ -48,26 +48,27 @@ class Fit:
         tol = max(self.tol * share, min(self.tol, TIGHTEST))
         return KernelMean(self.summary, shapes, self.h, powers, self.method, tol, walled)
 
-    @property
-    def _through_logs(self) -> bool:
-        """Whether the log density exists, and is accurate, everywhere."""
-        return not (self.shape.signed or self.summary.sketched)
-
     @lazy
     def density(self) -> KernelMean:
-        # A transform's Jacobian can lift any part of the engine's curve to be the peak.
-        share = 1.0
-        if self.support.transformed:
-            share = 1e-2 if self._through_logs else 1e-4
+        # A transform's Jacobian can lift any part of the engine's curve to be the peak, so the
+        # relative error must be `tol` itself.
+        share = 1e-2 if self.support.transformed else 1
         return self.mean_of([self.shape] * self.d, [1] * self.d, share)
 
     def pdf(self, x: Floats) -> Floats:
         if self.support.plain:
             return self.density.at(x)
-        if self.support.transformed and self._through_logs:
-            return np.exp(self.logpdf(x))
+        return self.on_data_scale(self.density, x)
+
+    def on_data_scale(self, mean: KernelMean, x: Floats) -> Floats:
+        """A mean's values at points of the data's scale, and per unit of that scale."""
         y, outside = self.support.inward(x)
-        return self.rescale(self.density.at(y), x, outside)
+        if not self.support.transformed:
+            return self.rescale(mean.at(y), x, outside)
+        values = mean.times_at(y, self.support.log_jacobian(x))
+        if outside is not None:
+            values[outside] = 0
+        return values
 
     def rescale(self, values: Floats, x: Floats, outside: Any) -> Floats:
         """Turn values per unit of the engine's scale into values per unit of the data's."""

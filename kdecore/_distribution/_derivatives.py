@@ -31,31 +31,31 @@ def read_order(fit: Fit, order: Any) -> int:
     return order
 
 
-def _partial(fit: Fit, y: Floats, axis: int, order: int) -> Floats:
-    """On the engine's scale. The terms of a derivative mostly cancel, so they need more digits."""
+def _partial(fit: Fit, x: Floats, axis: int, order: int) -> Floats:
+    """Along the engine's axis. A derivative's terms mostly cancel, so they need more digits."""
     orders = [order * (j == axis) for j in range(fit.d)]
-    shapes, share = map(fit.shape.derivative, orders), 1e-4 if fit.support.transformed else 0.1
-    return fit.mean_of(list(shapes), [1 + k for k in orders], share / 10 ** max(order - 1, 0)).at(y)
+    share = 1e-2 if fit.support.transformed else 0.1 ** max(order, 1)
+    mean = fit.mean_of([fit.shape.derivative(k) for k in orders], [1 + k for k in orders], share)
+    return fit.on_data_scale(mean, x)
 
 
 def derivative(fit: Fit, x: Floats, order: int) -> Floats:
     """A row for each axis."""
     support = fit.support
-    y, outside = support.inward(x)
-    values = np.array([_partial(fit, y, axis, order) for axis in range(fit.d)])
+    values = np.array([_partial(fit, x, axis, order) for axis in range(fit.d)])
     if support.root is not None:
         values = support.inverse_root.T @ values
-    if support.transformed:  # the chain rule, over the Jacobian that `rescale` applies
-        plain = _partial(fit, y, 0, 0)
+    if support.transformed:  # by the chain rule; each term has the Jacobian already
+        density = fit.pdf(x)
         with np.errstate(invalid="ignore", over="ignore"):
             for axis, domain in enumerate(support.domains):
                 a, b, c = (domain.slope(x[axis], k) for k in (1, 2, 3))
                 if order == 1:
-                    values[axis] = values[axis] * a + plain * b / a
+                    values[axis] = values[axis] * a + density * b / a
                 else:
-                    values[0] = values[0] * a * a + 3 * _partial(fit, y, 0, 1) * b + plain * c / a
-        values[:, plain == 0] = 0
-    return fit.rescale(values, x, outside)
+                    values[0] = values[0] * a * a + 3 * _partial(fit, x, 0, 1) * b + density * c / a
+        values[:, density == 0] = 0
+    return values
 
 
 def modes(fit: Fit) -> Floats:

@@ -13,7 +13,7 @@ from kdecore._engine._summary import Summary
 from kdecore._engine._walls import FULL_REACH, OPEN, Walls, fold, mirror
 from kdecore._shapes import Product, Shape
 from kdecore._threads import SERIAL, Runner
-from kdecore._types import Floats, lazy
+from kdecore._types import Array, Floats, lazy
 from kdecore.core._points import (
     LeftOut,
     Points,
@@ -171,21 +171,37 @@ class KernelMean:
         """Values within a relative error of 100 `tol`, however small."""
         values = self.vouched(queries, self.scale)
         if len(missed := np.flatnonzero(np.isnan(values))):
-            values[missed] = np.exp(self._faint_logs(queries[:, missed]) + self.log_scale)
+            logs, signs = self._faint_logs(queries[:, missed])
+            values[missed] = signs * np.exp(logs + self.log_scale)
         return values
+
+    def signed_log_at(self, queries: Floats) -> tuple[Floats, Array]:
+        """Logarithms of the absolute values, within 100 `tol` anywhere, and which are negative."""
+        values = self.vouched(queries, 1.0)
+        negative = values < 0
+        np.log(np.abs(values, out=values) if self.product.signed else values, out=values)
+        if len(missed := np.flatnonzero(np.isnan(values))):
+            values[missed], signs = self._faint_logs(queries[:, missed])
+            negative[missed] = signs < 0
+        values += self.log_scale
+        return values, negative
 
     def log_at(self, queries: Floats) -> Floats:
         """Logarithms within 100 `tol`, however far from the data; NaN for a negative value."""
-        values = self.vouched(queries, 1.0)
-        np.log(values, out=values)
-        if len(missed := np.flatnonzero(np.isnan(values))):
-            values[missed] = self._faint_logs(queries[:, missed])
-        values += self.log_scale
-        return values
+        logs, negative = self.signed_log_at(queries)
+        return np.where(negative, np.nan, logs) if self.product.signed else logs
+
+    def times_at(self, queries: Floats, log_factor: Floats | float) -> Floats:
+        """Values times a factor that can lift any tail above the peak, as a Jacobian can."""
+        logs, negative = self.signed_log_at(queries)
+        with np.errstate(invalid="ignore", over="ignore"):
+            values = np.exp(logs + log_factor)
+        return np.negative(values, out=values, where=negative)
 
     def log_without(self, queries: Floats, left_out: LeftOut) -> Floats:
         """As `log_at`, with some weight left out inside each sum."""
-        return self.logs_over(self.summary.rows, queries, left_out) + self.log_scale
+        logs, signs = self.logs_over(self.summary.rows, queries, left_out)
+        return np.where(signs < 0, np.nan, logs + self.log_scale)
 
     # Smooth shapes in up to three dimensions
 
@@ -327,8 +343,10 @@ class KernelMean:
             out[index] = self._clip(sums * self.product.height)
         return out
 
-    def logs_over(self, points: Points, queries: Floats, left_out: LeftOut | None = None) -> Floats:
-        """Log-sum-exp over the nearest points, of any image; NaN for a negative sum."""
+    def logs_over(
+        self, points: Points, queries: Floats, left_out: LeftOut | None = None
+    ) -> tuple[Floats, Floats]:
+        """Log-sum-exp over the nearest points and their images, and the sums' signs."""
         tree, product = self._tree(points, queries.shape[1]), self.folded
         sums, shifts = sum_at(
             tree,
@@ -340,8 +358,9 @@ class KernelMean:
             shifted=not product.side,
             left_out=left_out,
         )
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(self._clip(sums)) + product.log_height - shifts
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.abs(sums)) + product.log_height - shifts
+        return logs, np.sign(sums) * math.copysign(1, product.height)
 
     # Relative accuracy
 
@@ -353,22 +372,23 @@ class KernelMean:
             sharper = KernelMean(self.summary, *self._arguments, SIGNED_TOL, bool(self.walls))
             sums = sharper._through_lattices(queries, False, 1.0)
             floor = self.summary.total * SIGNED_TOL / (50 * self.tol)
-            return np.where(sums > floor, sums * scale, np.nan)
+            return np.where(np.abs(sums) > floor, sums * scale, np.nan)
         if self._sweeps(queries):
             sums = self._swept(queries, self._sorted_rows)
             error = rounding_error(self.product.shapes[0]) * self.summary.total
-            return np.where(sums > error / (10 * self.tol), sums * scale, np.nan)
+            return np.where(np.abs(sums) > error / (10 * self.tol), sums * scale, np.nan)
         return np.full(queries.shape[1], np.nan)
 
-    def _faint_logs(self, queries: Floats) -> Floats:
+    def _faint_logs(self, queries: Floats) -> tuple[Floats, Floats]:
         """Log sums far from the data: on ever finer cells while they suffice, then on the rows."""
-        out = np.full(queries.shape[1], np.nan)
+        out, signs = np.full(queries.shape[1], np.nan), np.ones(queries.shape[1])
         todo = np.flatnonzero(~np.isnan(queries).any(axis=0))
         if self._latticed and self.summary.binned and not self.product.signed:
             cell = self._accuracy.cell
             for _ in range(FINER_CELLS):
                 points = self._cell_points(cell)
-                out[todo] = logs = self.logs_over(points, queries[:, todo])
+                logs, signs[todo] = self.logs_over(points, queries[:, todo])
+                out[todo] = logs
                 # The points that matter lie within sqrt(-2 log(mean kernel value)) bandwidths.
                 farthest = tail_step(1, self.tol) / cell
                 farthest = math.inf if self.product.side and farthest > SILENT else farthest
@@ -378,5 +398,5 @@ class KernelMean:
                     break
                 cell /= 8
         if len(todo):
-            out[todo] = self.logs_over(self.summary.rows, queries[:, todo])
-        return out
+            out[todo], signs[todo] = self.logs_over(self.summary.rows, queries[:, todo])
+        return out, signs

@@ -17,9 +17,8 @@ from kdecore._types import Floats
 
 
 def bias(fit: Fit, x: Floats) -> Floats:
-    y, outside = fit.support.inward(x)
-    change = Influence(fit, False).mean(y) - Influence(fit, True).mean(y)
-    return fit.rescale(change / math.prod(fit.h), x, outside)
+    plain, debiased = (Influence(fit, flag).mean(x, fit.on_data_scale) for flag in (False, True))
+    return (plain - debiased) / math.prod(fit.h)
 
 
 def variance(fit: Fit, x: Floats) -> Floats:

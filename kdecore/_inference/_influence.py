@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
+from kdecore._engine._planner import KernelMean
 from kdecore._fit import Fit
 from kdecore._kernels import family
 from kdecore._shapes import Shape
 from kdecore._types import Floats
 
 REACH = 6.5  # bandwidths past which a Gaussian adds nothing that a band could show
+Evaluate = Callable[[KernelMean, Floats], Floats]
 
 
 class Influence:
@@ -23,13 +27,13 @@ class Influence:
         self.debiased = family(fit.kernel).debiased if debiased else None
         self.reach = np.array(fit.h) * (fit.shape.pieces or REACH)
 
-    def mean(self, y: Floats) -> Floats:
+    def mean(self, y: Floats, evaluate: Evaluate = KernelMean.at) -> Floats:
         """Its mean over the data, at (d, m) points."""
         d = self.fit.d
 
         def term(axis: int | None) -> Floats:
             shapes = [self.debiased or self.plain if j == axis else self.plain for j in range(d)]
-            return self.fit.mean_of(shapes, [0] * d, 1 / (2 * d - 1)).at(y)
+            return evaluate(self.fit.mean_of(shapes, [0] * d, 1 / (2 * d - 1)), y)
 
         if self.debiased is None:
             return term(None)

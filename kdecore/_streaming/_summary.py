@@ -133,7 +133,7 @@ class Sketched(Summary):
         if (
             far.any()
             and not (
-                mean.logs_over(inexact, queries[:, far]) <= logs[far] + math.log(10 * mean.tol)
+                mean.logs_over(inexact, queries[:, far])[0] <= logs[far] + math.log(10 * mean.tol)
             ).all()
         ):
             raise ValueError(
