@@ -22,7 +22,7 @@ from kdecore._engine._walls import OPEN, Walls
 from kdecore._sample import Sample
 from kdecore._types import Array, Floats, lazy
 
-MOST_IMAGES = 1024  # of a corner: ten columns with one bound, or six with two
+MOST_BOUNDED_AXES = 100  # the product of their images' sums then stays within float64
 WIDEST = 8  # the bandwidth over the length between two walls; the density is flat from 1 on
 
 
@@ -138,10 +138,10 @@ class Support:
             _checks.per_axis("transform", transform, d),
         )
         support = Support(tuple(map(_read_domain, axes, *each)))
-        if math.prod(len(domain.walls.images(0)) for domain in support.domains) > MOST_IMAGES:
+        if sum(domain.walls != OPEN for domain in support.domains) > MOST_BOUNDED_AXES:
             raise ValueError(
-                "Too many columns have bounds or a period: the limit is ten with one bound, or six "
-                "with two. Use a transform for the others."
+                f"Too many columns have bounds or a period: the limit is {MOST_BOUNDED_AXES}. "
+                "Use a transform for the others."
             )
         return support
 

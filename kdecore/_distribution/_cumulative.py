@@ -50,7 +50,7 @@ def _between_walls(fit: Fit, y: Floats, side: int) -> Floats:
     """The integral of the mirrored data, less what lies beyond each wall."""
     walls = [ends.low if side > 0 else ends.high for ends in fit.summary.walls]
     walled = [axis for axis, wall in enumerate(walls) if math.isfinite(wall)]
-    integral = _integral(fit, side, 4.0 ** -len(walled))
+    integral = _integral(fit, side, 4.0 ** -min(len(walled), 3))
     if fit.d == 1 and walled:  # in one call, so that both ends see the same images
         values = integral.at(np.append(y, walls)[None])
         return values[:-1] - values[-1]
