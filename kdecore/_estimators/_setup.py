@@ -12,7 +12,7 @@ from kdecore._engine._summary import Summary
 from kdecore._fit import Fit
 from kdecore._kernels import Kernel, as_kernel, family
 from kdecore._sample import read_sample
-from kdecore._streaming import _sources, _summary
+from kdecore._streaming import _dask, _sources, _summary
 from kdecore._streaming._sketch import Sketch
 from kdecore._streaming._sources import Reader
 from kdecore._streaming._state import Limits
@@ -44,6 +44,7 @@ def summarise(
     runner = Runner(workers, progress)
     if isinstance(data, Sketch) or _sources.is_stream(data):
         return _stream(data, weights, counts, nan_policy, runner, bounds, period, transform)
+    _dask.require_same_form(data, counts if weights is None else weights)
     sample = read_sample(data, weights, counts, nan_policy, copy, runner, period)
     support = Support.read(sample.axes, bounds, period, transform)
     return support.summarise(sample, surveyed), support
@@ -56,7 +57,7 @@ def _stream(
     weights = counts if weights is None else weights
     if not isinstance(data, Sketch):
         state, dropped = _sources.absorb((None, 0), data, weights, reader, Limits())
-        if _sources.is_dask(data):
+        if _dask.is_dask(data):
             recount = partial(_sources.recount, data, weights, reader)
     elif weights is not None:
         raise ValueError("A sketch already holds its weights. Pass them to its update.")

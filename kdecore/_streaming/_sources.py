@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from kdecore._sample import Sample, read_sample, require_one_kind
 from kdecore._streaming import _state
+from kdecore._streaming._dask import is_dask, map_reduce, require_same_form
 from kdecore._streaming._state import Limits, State
 from kdecore._support import Support
 from kdecore._threads import SERIAL, Runner
 from kdecore._types import Floats
 from kdecore.core._counts import Bins, count
 
-T = TypeVar("T")
 Tally = tuple[State | None, int]  # with the rows dropped, which can precede any state
 PIECE_VALUES = 2**23  # of a long array at a time, which bounds every temporary
-FAN_IN = 8  # of the tree that merges Dask's blocks
-
-
-def is_dask(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__") and hasattr(data, "to_delayed")
 
 
 def is_stream(data: Any) -> bool:
@@ -98,6 +93,7 @@ def join(limits: Limits, one: Tally, two: Tally) -> Tally:
 
 def absorb(tally: Tally, data: Any, weights: Any, reader: Reader, limits: Limits) -> Tally:
     """The tally with all of the data added."""
+    require_same_form(data, weights)
     if is_dask(data):
         return join(
             limits, tally, _sketch_blocks(data, weights, replace(reader, runner=SERIAL), limits)
@@ -134,7 +130,7 @@ def _sketch_blocks(data: Any, weights: Any, reader: Reader, limits: Limits) -> T
     """One pass, unless a block unlike the rest made the cells coarser than the whole data want."""
 
     def read(limits: Limits) -> Tally:
-        return _over_blocks(
+        return map_reduce(
             data, weights, partial(_add, (None, 0), reader, limits), partial(join, limits)
         )
 
@@ -148,7 +144,7 @@ def _sketch_blocks(data: Any, weights: Any, reader: Reader, limits: Limits) -> T
 def recount(data: Any, weights: Any, reader: Reader, bins: list[Bins], squared: bool) -> Floats:
     """Exact counts, from a second pass over a Dask collection."""
     each = partial(_count, replace(reader, runner=SERIAL), bins, squared)
-    return _over_blocks(data, weights, each, np.add)
+    return map_reduce(data, weights, each, np.add)
 
 
 def _count(reader: Reader, bins: list[Bins], squared: bool, chunk: Any, weights: Any) -> Floats:
@@ -156,30 +152,3 @@ def _count(reader: Reader, bins: list[Bins], squared: bool, chunk: Any, weights:
     if sample.weights is not None:
         sample.weights = (sample.weights * sample.weight_unit) ** (1 + squared)
     return count(sample, bins) if sample.rows else np.zeros([axis.size for axis in bins])
-
-
-def _over_blocks(
-    data: Any, weights: Any, each: Callable[[Any, Any], T], combine: Callable[[T, T], T]
-) -> T:
-    """Apply `each` to every block and its weights, on the user's scheduler; combine as a tree."""
-    import dask
-    import dask.array
-
-    if isinstance(data, dask.array.Array):
-        data = data.rechunk({1: -1}) if data.ndim == 2 else data
-        if weights is not None and not np.isnan(data.shape[0]):
-            weights = dask.array.asarray(weights)
-            if weights.shape[0] == data.shape[0]:
-                weights = weights.rechunk({0: data.chunks[0]})
-    blocks = list(np.ravel(data.to_delayed()) if hasattr(data, "chunks") else data.to_delayed())
-    parts: list[Any] = [None] * len(blocks)
-    if weights is not None:
-        parts = weights.to_delayed() if is_dask(weights) else []
-        parts = list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
-        if len(parts) != len(blocks):
-            raise ValueError("The weights must be a Dask collection, partitioned as the data are.")
-    layer = [dask.delayed(each)(*pair) for pair in zip(blocks, parts, strict=True)]
-    while len(layer) > 1:
-        groups = (layer[start : start + FAN_IN] for start in range(0, len(layer), FAN_IN))
-        layer = [dask.delayed(partial(reduce, combine))(group) for group in groups]
-    return layer[0].compute()
