@@ -5,17 +5,15 @@ from __future__ import annotations
 import datetime as dt
 import json
 import math
-import os
 import re
-import secrets
 import zlib
-from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from kdecore._columns import Axis
+from kdecore._files import atomic_write
 from kdecore._streaming._sources import Tally
 from kdecore._streaming._state import Limits, State
 from kdecore._times import TimeAxis
@@ -65,16 +63,8 @@ def save(path: Any, tally: Tally, limits: Limits) -> None:
                 arrays[f"cells_{j}_{k}"] = np.column_stack([cells.edges, cells.moments])
         if state.tiles:
             arrays.update({f"tile_{name}": array for name, array in vars(state.tiles).items()})
-    target = Path(path).resolve()
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with open(partial, "xb") as file:
-            np.savez(file, header=json.dumps(header), **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        np.savez(file, header=json.dumps(header), **arrays)
 
 
 def load(path: Any) -> tuple[Tally, Limits]:

@@ -1,4 +1,5 @@
 import json
+import stat
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,34 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         kc.Sketch().update([1.0, 2.0]).save(path)
     assert kc.Sketch.load(path).n == 1 and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_saving_over_a_file_keeps_its_permissions_and_links(mode, tmp_path):
+    path, link = tmp_path / "sketch.npz", tmp_path / "latest"
+    path.touch()
+    path.chmod(mode)
+    link.symlink_to(path)
+    kc.Sketch().update([1.0]).save(link)
+    assert stat.S_IMODE(path.stat().st_mode) == mode
+    assert link.is_symlink() and kc.Sketch.load(path).n == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("absent/sketch.npz", FileNotFoundError),
+        ("file/sketch.npz", NotADirectoryError),
+        ("folder", IsADirectoryError),
+    ],
+)
+def test_a_path_that_cannot_be_written_is_named(name, kind, tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(kind) as caught:
+        kc.Sketch().save(tmp_path / name)
+    assert str(tmp_path / name) in str(caught.value) and ".partial" not in str(caught.value)
+    assert {path.name for path in tmp_path.iterdir()} == {"file", "folder"}
 
 
 def test_other_files_are_refused(tmp_path):
