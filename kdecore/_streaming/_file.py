@@ -7,6 +7,7 @@ import json
 import math
 import re
 import zlib
+from collections.abc import Hashable
 from typing import Any
 from zipfile import BadZipFile
 
@@ -15,7 +16,7 @@ import numpy as np
 from kdecore._columns import Axis
 from kdecore._files import atomic_write
 from kdecore._streaming._sources import Tally
-from kdecore._streaming._state import Limits, State
+from kdecore._streaming._state import Limits, State, plain_name
 from kdecore._times import TimeAxis
 from kdecore._types import Floats
 from kdecore.core._cells import Cells, power_of_two
@@ -32,12 +33,15 @@ def _zone_name(zone: Any) -> str:
     return found[1] or found[2] if found else "UTC"
 
 
+def _hashable(name: Any) -> Hashable:
+    return tuple(map(_hashable, name)) if isinstance(name, list) else name
+
+
 def _describe(axis: Axis) -> dict[str, Any]:
-    name = axis.name.item() if isinstance(axis.name, np.generic) else axis.name
-    entry: dict[str, Any] = {
-        "name": name if isinstance(name, str | int | None) else str(name),
-        "time": None,
-    }
+    name = plain_name(axis.name)
+    entry: dict[str, Any] = {"name": name, "time": None}
+    if isinstance(name, list | float):  # readers that know only "name" expect text
+        entry.update(name=str(axis.name), label=name)
     if isinstance(axis, TimeAxis):
         zone = axis.zone and _zone_name(axis.zone)
         entry["time"] = {
@@ -113,7 +117,8 @@ def _read_state(header: dict[str, Any], arrays: Any) -> State | None:
             step == power_of_two(step) and -math.inf < entry["low"] <= entry["high"] < math.inf
         )
         _require(not time or time["library"] in ("pandas", "polars"))
-        axes.append(TimeAxis(entry["name"], **time) if time else Axis(entry["name"]))
+        name = _hashable(entry.get("label", entry["name"]))
+        axes.append(TimeAxis(name, **time) if time else Axis(name))
         tables = [_finite(arrays[f"cells_{j}_{k}"], -1, 5) for k in range(3 if sampled else 1)]
         _require(
             all(len(t) and (np.diff(t[:, 0]) > 0).all() and (t[:, 1] > 0).all() for t in tables)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -156,6 +157,21 @@ def of_chunk(sample: Sample, before: State | None, limits: Limits) -> State:
     )
 
 
+def plain_name(name: Hashable) -> Any:
+    """A column's name as JSON can hold it: a list for a tuple, and text for what JSON lacks."""
+    if isinstance(name, tuple):
+        return [plain_name(level) for level in name]
+    if isinstance(name, np.number | np.bool_):
+        name = name.item()
+    is_finite_float = isinstance(name, float) and math.isfinite(name)
+    return name if is_finite_float or isinstance(name, str | int | None) else str(name)
+
+
+def _same_name(one: Hashable, two: Hashable) -> bool:
+    """A loaded sketch has its names in their plain form, or only as text."""
+    return plain_name(one) == plain_name(two) or str(one) == str(two)
+
+
 def _require_alike(one: State, two: State) -> None:
     def kinds(state: State) -> list[str]:
         return [axis.holds for axis in state.axes]
@@ -165,7 +181,7 @@ def _require_alike(one: State, two: State) -> None:
             f"The sketch has columns of {kinds(one)}, and the new data of {kinds(two)}. Match them."
         )
     names = [[axis.name for axis in state.axes] for state in (one, two)]
-    if len(one.axes) > 1 and None not in names[0] + names[1] and names[0] != names[1]:
+    if len(one.axes) > 1 and None not in names[0] + names[1] and not all(map(_same_name, *names)):
         raise ValueError(f"The sketch has columns {names[0]}, not {names[1]}. Pass them in order.")
     if one.sampled != two.sampled:
         raise ValueError("Only some of the data have sampling weights. Pass them for all, or none.")

@@ -34,6 +34,37 @@ def test_a_saved_sketch_is_the_same_sketch(data, weighted, tmp_path):
     assert_array_equal(kc.KDE(loaded).sample(3, rng=0), kc.KDE(sketch).sample(3, rng=0))
 
 
+DAYS = pd.date_range("2024-01-01", periods=2)
+LEVELS = pd.MultiIndex.from_product([["delay"], [2023, 2024]])
+
+
+@pytest.mark.parametrize(
+    "names", [LEVELS, [0.25, 0.75], DAYS, pd.MultiIndex.from_product([["delay"], DAYS])]
+)
+def test_a_loaded_sketch_takes_more_of_its_own_frame(names, tmp_path):
+    frame = pd.DataFrame(oracle.FAITHFUL, columns=names)
+    kc.Sketch().update(frame).save(tmp_path / "sketch")
+    loaded = kc.Sketch.load(tmp_path / "sketch")
+    assert loaded.update(frame).n == 2 * 272
+    with pytest.raises(ValueError, match="in order"):
+        loaded.update(frame.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("names", [LEVELS, [0.25, 0.75]])
+def test_a_loaded_sketch_finds_its_columns_by_name(names, tmp_path):
+    data, h = oracle.FAITHFUL, np.array([0.3, 4])
+    frame = pd.DataFrame(data, columns=names)
+    kc.Sketch().update(frame).save(tmp_path / "sketch")
+    kde = kc.KDE(kc.Sketch.load(tmp_path / "sketch"), h)
+    assert_allclose(kde.pdf(frame.iloc[:, ::-1]), oracle.pdf(data, data, h), rtol=0, atol=3e-8)
+
+
+def test_a_file_with_names_only_as_text_takes_more_rows(tmp_path):
+    frame = pd.DataFrame(oracle.FAITHFUL, columns=LEVELS)
+    kc.Sketch().update(frame.set_axis(map(str, LEVELS), axis=1)).save(tmp_path / "sketch")
+    assert kc.Sketch.load(tmp_path / "sketch").update(frame).n == 2 * 272
+
+
 def test_an_empty_sketch_can_be_saved(tmp_path):
     kc.Sketch().save(tmp_path / "empty.npz")
     assert kc.Sketch.load(tmp_path / "empty.npz").update([1.0]).n == 1
