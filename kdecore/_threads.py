@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Thread
 from typing import Any, TypeVar
 
 from kdecore import _checks
@@ -64,25 +64,44 @@ class Runner:
         threads = min(threads, n, self.workers or available_workers()) if threads > 1 else 1
         rounds = -(-n // (threads * max(1, min(most, int(CHUNK_COST / cost)))))
         size = -(-n // (threads * rounds)) if n else 1
+        states: dict[int, S] = {}
+        errors: list[BaseException] = []
         stopped = False
 
-        def share(index: int, report: Callable[[int], Any] = int) -> S:
+        def share(index: int, report: Callable[[int], Any] = int) -> None:
             state = start()
             for first in range(index * size, n, threads * size):
-                if stopped:
-                    break
+                if stopped or errors:
+                    return
                 work(state, slice(first, min(first + size, n)))
                 report(min(threads * size, n - first))
-            return state
+            states[index] = state
+
+        def assist(index: int) -> None:
+            try:
+                share(index)
+            except BaseException as error:  # raised again in the calling thread
+                errors.append(error)
 
         if threads == 1 and n * cost < BAR_COST:
-            return [share(0)]
-        with self.bar(n, n * cost) as report, ThreadPoolExecutor(threads) as pool:
+            share(0)
+            return [states[0]]
+        # These are plain threads, since an executor takes no work once the main thread has ended.
+        helpers = [Thread(target=assist, args=(index,)) for index in range(1, threads)]
+        with self.bar(n, n * cost) as report:
             try:
-                others = [pool.submit(share, index) for index in range(1, threads)]
-                return [share(0, report)] + [other.result() for other in others]
+                for helper in helpers:
+                    helper.start()
+                share(0, report)
+                for helper in helpers:
+                    helper.join()
             finally:
                 stopped = True
+                for helper in filter(Thread.is_alive, helpers):
+                    helper.join()
+        if errors:
+            raise errors[0]
+        return [states[index] for index in range(threads)]
 
     @contextmanager
     def bar(self, total: int | None, cost: float = BAR_COST) -> Iterator[Callable[[int], Any]]:

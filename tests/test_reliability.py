@@ -18,6 +18,7 @@ from scipy.stats import norm
 
 import kdecore as kc
 import oracle
+from kdecore._threads import Runner
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
 # Seconds, with room for a busy machine. The loops are many times slower under `make sanitize`.
@@ -110,6 +111,37 @@ def test_an_estimate_works_after_a_fork():
     """
     with child(code) as process:
         assert process.stdout.read() == "True\n"
+
+
+def test_a_thread_that_outlives_the_main_one_can_use_workers():
+    code = """
+        import threading
+
+        data = rng.normal(size=5000)
+
+        def densities(workers):
+            return kc.KDE(data, 1, method="direct", workers=workers).pdf(data)
+
+        def late():
+            threading.main_thread().join()
+            print(np.allclose(densities(2), densities(1)))
+
+        threading.Thread(target=late).start()
+    """
+    with child(code) as process:
+        assert process.stdout.read() == "True\n"
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_in_any_thread_reaches_the_caller(failing):
+    def work(chunk):
+        if chunk.start == failing:
+            raise MemoryError
+
+    before = threading.active_count()
+    with pytest.raises(MemoryError):
+        Runner(2, False).map(work, 100, 1e8)
+    assert threading.active_count() == before
 
 
 @linux
