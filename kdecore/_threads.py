@@ -1,8 +1,10 @@
 """Run a job in short chunks, on threads made for the call, with an optional progress bar."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -106,16 +108,29 @@ class Runner:
     @contextmanager
     def bar(self, total: int | None, cost: float = BAR_COST) -> Iterator[Callable[[int], Any]]:
         """Yield a function that advances a bar, which shows only after two seconds."""
-        if not self.progress or cost < BAR_COST:
+        nowhere_to_write = sys.stderr is None or getattr(sys.stderr, "closed", False)
+        if not self.progress or cost < BAR_COST or nowhere_to_write:
             yield int
             return
-        from tqdm.auto import tqdm  # slower to import than all of kdecore
-
         hidden = None if self.progress == "auto" else False  # None: unless on a terminal
-        with tqdm(
+        with _bar_class()(
             total=total, desc="kdecore", delay=2, disable=hidden, leave=False, unit_scale=True
         ) as bar:
             yield bar.update
+
+
+@cache
+def _bar_class() -> Any:
+    """tqdm's bar, without the traces that even a hidden one leaves in the process."""
+    from tqdm.auto import tqdm  # slower to import than all of kdecore
+    from tqdm.std import TqdmDefaultWriteLock
+
+    class Bar(tqdm):
+        monitor_interval = 0  # a monitor is a thread that never ends
+
+    # The default adds a lock between processes, and making it fixes their start method.
+    Bar.set_lock(TqdmDefaultWriteLock.th_lock)
+    return Bar
 
 
 SERIAL = Runner(1, False)

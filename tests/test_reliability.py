@@ -113,6 +113,27 @@ def test_an_estimate_works_after_a_fork():
         assert process.stdout.read() == "True\n"
 
 
+@pytest.mark.parametrize("progress", ["auto", True])
+def test_a_progress_bar_leaves_no_trace_in_the_process(progress):
+    code = f"""
+        import multiprocessing, threading
+
+        kc.KDE(iter([rng.normal(size=100)]), {progress=})
+        print(multiprocessing.get_start_method(allow_none=True), threading.active_count())
+    """
+    with child(code) as process:
+        assert process.stdout.read() == "None 1\n"
+
+
+@pytest.mark.parametrize("progress", ["auto", True])
+def test_a_stream_is_read_without_standard_error(progress, monkeypatch):
+    with open(os.devnull, "w") as closed:
+        pass
+    for stream in (None, closed):
+        monkeypatch.setattr(sys, "stderr", stream)
+        assert kc.KDE(iter([oracle.normal(100)]), progress=progress).n == 100
+
+
 def test_a_thread_that_outlives_the_main_one_can_use_workers():
     code = """
         import threading
