@@ -86,3 +86,44 @@ def test_histograms(ax):
 def test_days_of_different_years_overlie(ax):
     kc.plot_groups({"a": TIMES, "b": TIMES + pd.Timedelta("400D")}, ax, period=86400)
     assert ax.lines[0].get_xdata()[0] == ax.lines[1].get_xdata()[0]
+
+
+def minutes(sd, seed=0):
+    """Durations about 100 minutes. Alone, an sd of 5 is drawn in minutes and one of 30 in hours."""
+    return pd.to_timedelta(100 + sd * oracle.normal(2000, seed=seed), "min")
+
+
+def peak(line):
+    return line.get_xdata()[line.get_ydata().argmax()]
+
+
+@pytest.mark.parametrize(("sds", "unit", "size"), [((5, 30), "minutes", 1), ((30, 5), "hours", 60)])
+def test_durations_on_one_axes_share_the_first_unit(sds, unit, size, ax):
+    first, second = map(minutes, sds)
+    kc.KDE(first).plot(ax)
+    kc.KDE(second).plot(ax)
+    kc.plot_groups({"group": second}, ax)
+    kc.Histogram(second, 9).plot(ax)
+    render(ax)
+    assert ax.get_xlabel() == unit
+    assert_allclose([size * peak(line) for line in ax.lines], 100, rtol=0.1)
+    edges = size * ax.patches[0].get_data().edges[[0, -1]]
+    assert_allclose(edges, second[[second.argmin(), second.argmax()]].total_seconds() / 60)
+
+
+@pytest.mark.parametrize("kind", ["scatter", "filled", "histogram"])
+def test_each_axis_of_a_map_keeps_its_unit(kind, ax):
+    kc.KDE({"a": minutes(5), "b": minutes(30, 1)}).plot(ax)
+    swapped = {"a": minutes(30), "b": minutes(5, 1)}
+    kc.Histogram(swapped).plot(ax) if kind == "histogram" else kc.KDE(swapped).plot(ax, kind=kind)
+    render(ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("a (minutes)", "b (hours)")
+    assert ax.dataLim.x1 > 170 and ax.dataLim.y1 < 5
+
+
+def test_shared_axes_share_a_unit_and_cleared_ones_forget_it(ax):
+    narrow, wide = kc.KDE(minutes(5)), kc.KDE(minutes(30))
+    narrow.plot(ax).clear()
+    assert wide.plot(ax).get_xlabel() == "hours"
+    below = ax.figure.add_subplot(212, sharex=ax)
+    assert peak(narrow.plot(below).lines[0]) == pytest.approx(100 / 60, rel=0.03)

@@ -37,9 +37,9 @@ def histogram(
         )
     kept = tuple(_in_view(edges[j], counts if d == 1 else counts.sum(axis=1 - j)) for j in range(d))
     edges = [x[part.start : part.stop + 1] for x, part in zip(edges, kept, strict=True)]
-    views = [View(axis, x[-1] - x[0]) for axis, x in zip(axes, edges, strict=True)]
-    places = [view.place(x) for view, x in zip(views, edges, strict=True)]
     ax, color = ax or flat_axes(), "0.3"
+    views = [View(ax, "xy"[j], axes[j], x[-1] - x[0]) for j, x in enumerate(edges)]
+    places = [view.place(x) for view, x in zip(views, edges, strict=True)]
     if d == 2:
         image = ax.pcolormesh(*places, density[kept].T, **style)
         ax.figure.colorbar(image, ax=ax, label="density")
@@ -53,8 +53,8 @@ def histogram(
         ax.set_ylabel(f"density per {views[0].per}" if views[0].per else "density")
         if label is not None:
             add_legend(ax, steps, label)
-    for view, name in zip(views, "xy", strict=False):
-        view.dress(ax, name)
+    for view in views:
+        view.dress()
     note_cropped(
         ax, 1 - counts[kept].sum() / counts.sum() if counts[kept].size < counts.size else 0, color
     )

@@ -47,9 +47,9 @@ def curve(
     fit = kde._fit
     ends = window(fit, _checks.pairs("range", given_range, 1)[0])
     shown, x = _grids.as_shown(fit.axes[0], _grids.resolve(fit, ends, 1)[0])
-    view = View(fit.axes[0], ends[1] - ends[0], fit.support.domains[0])
     band = kde.confidence_band(shown, rng=0) if band is True else band
     ax, label = ax or flat_axes(), style.pop("label", None)
+    view = View(ax, "x", fit.axes[0], ends[1] - ends[0], fit.support.domains[0])
     (line,) = ax.plot(view.place(x), fit.pdf(x[None]) * view.stretch(x), **style)
     line.sticky_edges.y.append(0)
     color = line.get_color()
@@ -63,7 +63,7 @@ def curve(
         ticks = fit.support.outward(pilot(fit.summary.rows.x, RUG_TICKS))[0]
         ticks = view.place(ticks[(ticks >= ends[0]) & (ticks <= ends[1])])
         ax.vlines(ticks, 0, 0.03, transform=ax.get_xaxis_transform(), colors=color, lw=0.5)
-    view.dress(ax, "x")
+    view.dress()
     ax.set_ylabel(f"density per {view.per}" if view.per else "density")
     if given_range is None or common:
         note_cropped(ax, hidden_share(fit, ends), color)

@@ -33,9 +33,10 @@ def draw(
         raise ValueError('A surface, and no other kind, needs Axes made with projection="3d".')
     columns = [marginal(fit, [j]) for j in (0, 1)]
     ends = list(map(window, columns, _checks.pairs("range", given_range, 2)))
+    ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else flat_axes())
     views = [
-        View(axis, high - low, domain)
-        for axis, (low, high), domain in zip(fit.axes, ends, fit.support.domains, strict=True)
+        View(ax, "xy"[j], fit.axes[j], high - low, fit.support.domains[j])
+        for j, (low, high) in enumerate(ends)
     ]
 
     def stretch(x: Floats) -> Floats:
@@ -44,7 +45,6 @@ def draw(
     hidden = 0.0
     if given_range is None and any(map(hidden_share, columns, ends)):
         hidden = 1 - float(mass(fit, mesh(list(np.array(ends))), 1) @ [1, -1, -1, 1])
-    ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else flat_axes())
     if kind == "scatter":
         _scatter(fit, ax, views, ends, style)
     else:
@@ -66,8 +66,8 @@ def draw(
         else:
             _surface(ax, views, x, y, heights, style)
     if kind != "surface":
-        for view, name in zip(views, "xy", strict=True):
-            view.dress(ax, name)
+        for view in views:
+            view.dress()
     note_cropped(ax, hidden)
     return ax
 

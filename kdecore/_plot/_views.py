@@ -21,7 +21,8 @@ from kdecore._types import Floats
 TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words stay words
 SHARES = np.array([0.005, 0.05, 0.25, 0.75, 0.95, 0.995])
 FENCE = 10  # interquartile ranges past a quartile at which a long tail is cropped
-_DURATIONS = {"days": DAY, "hours": 3600, "minutes": 60}
+_DURATIONS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+LEAST_UNITS = 3  # that a view of durations must span, so that its ticks are whole numbers
 
 
 def flat_axes() -> Axes:
@@ -59,10 +60,27 @@ def window(column: Fit, given: tuple[Any, Any]) -> tuple[float, float]:
     return (low, high) if low < high else ends
 
 
-class View:
-    """One axis of a picture."""
+def _duration_unit(ax: Axes, name: str, span: float) -> str:
+    """The unit of the durations already on this axis or one that shares it; else one that fits.
 
-    def __init__(self, axis: Axis, span: float, domain: Domain = WHOLE_LINE) -> None:
+    The choice is kept as the axis's units, which Matplotlib forgets when the Axes are cleared.
+    """
+    siblings = getattr(ax, f"get_shared_{name}_axes")().get_siblings(ax)
+    units = [getattr(sibling, f"{name}axis").get_units() for sibling in siblings]
+    in_use = [unit for unit in _DURATIONS if unit in units]
+    fitting = [unit for unit, seconds in _DURATIONS.items() if span > LEAST_UNITS * seconds]
+    unit = (in_use or fitting or ["seconds"])[0]
+    getattr(ax, f"{name}axis").set_units(unit)
+    return unit
+
+
+class View:
+    """The axis of a picture that `name` gives: "x" or "y"."""
+
+    def __init__(
+        self, ax: Axes, name: str, axis: Axis, span: float, domain: Domain = WHOLE_LINE
+    ) -> None:
+        self.ax, self.name = ax, name
         self.axis, self.domain, self.unit = axis, domain, 1.0
         self.title = "" if axis.name is None else str(axis.name)
         self.logarithmic = domain.transform == "log"
@@ -75,9 +93,9 @@ class View:
                 self.start = domain.low - domain.low % (period if period <= DAY else 7 * DAY)
         self.per = "factor of 10" if self.logarithmic else "second" * isinstance(axis, TimeAxis)
         if isinstance(axis, TimeAxis) and not self.dated:
-            fitting = ((name, unit) for name, unit in _DURATIONS.items() if span > 3 * unit)
-            name, self.unit = next(fitting, ("seconds", 1))
-            self.title = f"{self.title} ({name})" if self.title else name
+            unit = _duration_unit(ax, name, span)
+            self.unit = _DURATIONS[unit]
+            self.title = f"{self.title} ({unit})" if self.title else unit
 
     def place(self, x: Floats) -> Any:
         """Matplotlib's values for the data's."""
@@ -89,12 +107,12 @@ class View:
         """The factor on a density that keeps areas true on this axis."""
         return x * math.log(10) if self.logarithmic else np.ones(x.shape)
 
-    def dress(self, ax: Axes, name: str) -> None:
-        axis = getattr(ax, f"{name}axis")
+    def dress(self) -> None:
+        axis = getattr(self.ax, f"{self.name}axis")
         if self.title:
             axis.set_label_text(self.title, **TEXT)
         if self.logarithmic:
-            getattr(ax, f"set_{name}scale")("log")
+            getattr(self.ax, f"set_{self.name}scale")("log")
         if isinstance(self.axis, TimeAxis) and self.dated:
             locator, zone = dates.AutoDateLocator(self.axis.zone), self.axis.zone
             axis.set_major_locator(locator)

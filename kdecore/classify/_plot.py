@@ -36,9 +36,9 @@ def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -
             fits = feature.densities.fits.values()
             ends = [Statistics(fit.summary).rough_quantiles(SHOWN) for fit in fits] or [SHOWN]
             x = np.linspace(np.min(ends), np.max(ends), 400)
-            view = View(feature.axis, x[-1] - x[0])
+            view = View(ax, "x", feature.axis, x[-1] - x[0])
             places = view.place(x)
-            view.dress(ax, "x")
+            view.dress()
         logs = feature.logs(x)
         for label, row in zip(classes[1:], logs[1:], strict=True):
             with np.errstate(invalid="ignore"):
