@@ -2,8 +2,9 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from matplotlib import pyplot
+from matplotlib import dates, pyplot
 from numpy.testing import assert_allclose
 
 import kdecore as kc
@@ -127,3 +128,24 @@ def test_shared_axes_share_a_unit_and_cleared_ones_forget_it(ax):
     assert wide.plot(ax).get_xlabel() == "hours"
     below = ax.figure.add_subplot(212, sharex=ax)
     assert peak(narrow.plot(below).lines[0]) == pytest.approx(100 / 60, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("zone", "clock"), [("+05:30", "17:30"), ("-03:00", "09:00"), ("Asia/Tokyo", "21:00")]
+)
+@pytest.mark.parametrize("kind", ["curve", "periodic", "histogram", "contour", "surface"])
+def test_ticks_show_the_clock_of_an_arrow_zone(kind, zone, clock):
+    noon = np.datetime64("2024-01-01T12:00", "s")  # in UTC
+    times = pa.array(noon + (1800 * Z).astype("m8[s]"), pa.timestamp("s", zone))
+    ax = pyplot.figure().add_subplot(projection="3d" if kind == "surface" else None)
+    if kind == "histogram":
+        kc.Histogram(times).plot(ax)
+    elif kind in ("curve", "periodic"):
+        kc.KDE(times, period=86400 if kind == "periodic" else None).plot(ax)
+    else:
+        kc.KDE({"when": times, "b": Z[::-1]}).plot(ax, kind=kind)
+    render(ax)
+    pyplot.close(ax.figure)
+    ticks = dates.date2num([noon, noon + np.timedelta64(10, "m")])
+    shown = f"01-01 {clock[:2]}" if kind == "surface" else clock  # its ticks stop at the hour
+    assert shown in ax.xaxis.get_major_formatter().format_ticks(ticks)[0]

@@ -95,7 +95,7 @@ def _surface(
     for view, values, axis in zip(views, (x, y), (ax.xaxis, ax.yaxis), strict=True):
         axis.set_label_text(f"log10 {view.title}" if view.logarithmic else view.title, **TEXT)
         if view.dated:
-            axis.axis_date()
+            axis.axis_date(view.zone)
         places.append(
             dates.date2num(values)
             if view.dated

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 from dataclasses import replace
 from typing import Any
@@ -60,6 +61,13 @@ def window(column: Fit, given: tuple[Any, Any]) -> tuple[float, float]:
     return (low, high) if low < high else ends
 
 
+def _tzinfo(zone: Any) -> Any:
+    """Matplotlib takes a zone's name or a tzinfo, but not an offset such as Arrow's "+05:30"."""
+    if isinstance(zone, str) and zone.startswith(("+", "-")):
+        return dt.datetime.strptime(zone, "%z").tzinfo
+    return zone
+
+
 def _duration_unit(ax: Axes, name: str, span: float) -> str:
     """The unit of the durations already on this axis or one that shares it; else one that fits.
 
@@ -85,6 +93,7 @@ class View:
         self.title = "" if axis.name is None else str(axis.name)
         self.logarithmic = domain.transform == "log"
         self.dated = isinstance(axis, TimeAxis) and axis.kind == "M"
+        self.zone = _tzinfo(axis.zone) if isinstance(axis, TimeAxis) else None
         self.start = 0.0
         if isinstance(axis, TimeAxis) and self.dated and domain.periodic:
             period = domain.walls.length
@@ -113,13 +122,13 @@ class View:
             axis.set_label_text(self.title, **TEXT)
         if self.logarithmic:
             getattr(self.ax, f"set_{self.name}scale")("log")
-        if isinstance(self.axis, TimeAxis) and self.dated:
-            locator, zone = dates.AutoDateLocator(self.axis.zone), self.axis.zone
+        if self.dated:
+            locator = dates.AutoDateLocator(self.zone)
             axis.set_major_locator(locator)
-            axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, self.zone))
             if self.domain.periodic and (length := self.domain.walls.length) <= 7 * DAY:
                 pattern = "%a" if length > 2 * DAY else "%H:%M" if length > 600 else "%M:%S"
-                axis.set_major_formatter(dates.DateFormatter(pattern, zone))
+                axis.set_major_formatter(dates.DateFormatter(pattern, self.zone))
 
 
 def note_cropped(ax: Axes, share: float, color: Any = "0.3") -> None:
