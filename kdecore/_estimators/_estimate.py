@@ -13,6 +13,7 @@ from kdecore._distribution._grids import Grid
 from kdecore._distribution._quantiles import quantiles
 from kdecore._fit import Fit
 from kdecore._queries import read_queries, write_rows
+from kdecore._random import as_generator
 from kdecore._types import Floats
 
 
@@ -134,7 +135,7 @@ class Estimate:
         """
         self._fit.require_positive("sample")
         size = _checks.whole("size", size, 0, _draws.MOST_DRAWN // self._fit.d)
-        return write_rows(_draws.draw(self._fit, size, np.random.default_rng(rng)), self._fit.axes)
+        return write_rows(_draws.draw(self._fit, size, as_generator(rng)), self._fit.axes)
 
     def mean(self) -> Any:
         """Compute the estimate's mean in each column. Under a period it is not a circular mean."""

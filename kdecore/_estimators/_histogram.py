@@ -15,6 +15,7 @@ from kdecore._estimators import _edges, _setup
 from kdecore._inference._band import Band
 from kdecore._inference._intervals import wilson
 from kdecore._queries import read_queries, write_rows
+from kdecore._random import as_generator
 from kdecore._types import Array, Floats
 
 if TYPE_CHECKING:
@@ -141,7 +142,7 @@ class Histogram:
     def sample(self, size: int, rng: Any = None) -> Any:
         """Draw `size` rows at random, as `KDE.sample` does."""
         size = _checks.whole("size", size, 0, MOST_DRAWN // len(self._bins))
-        rng = np.random.default_rng(rng)
+        rng = as_generator(rng)
         found = np.unravel_index(choose(self._counts.ravel(), size, rng), self._counts.shape)
         rows = [
             bins.edges[index] + rng.random(size) * np.diff(bins.edges)[index]

@@ -14,6 +14,7 @@ from kdecore._fit import Fit
 from kdecore._inference._atoms import QUERY_BLOCK, query_blocks
 from kdecore._inference._designs import Clusters, Design, Rows
 from kdecore._inference._influence import Influence
+from kdecore._random import as_generator
 from kdecore._types import Floats
 
 MOST_RESAMPLES = 100_000
@@ -98,7 +99,7 @@ def limits(fit: Fit, x: Floats, request: Request, cluster: Any, rng: Any) -> Flo
     error = np.sqrt(variances(design, y, mean))
     if request.simultaneous or request.bootstrap:
         # The Gaussian limit is simulated too, but its user expects the same answer each time.
-        rng = np.random.default_rng(0 if rng is None and not request.bootstrap else rng)
+        rng = as_generator(0 if rng is None and not request.bootstrap else rng)
         margins = _resampled(design, y, mean, error, request, rng)
     else:
         margins = np.outer([-1, 1], error) * ndtri((1 + request.level) / 2)
