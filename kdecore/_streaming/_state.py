@@ -16,7 +16,7 @@ from kdecore._times import TimeAxis
 from kdecore._types import Floats
 from kdecore.core._binning import bin_cells
 from kdecore.core._cells import Cells, power_of_two
-from kdecore.core._tiles import Tiles
+from kdecore.core._tiles import Tiles, doublings
 
 FINEST = 2.0**-1000  # a step at which every value has a cell of its own
 FEW_CELLS = 2**17  # up to this many are kept however fine they are, so small data stay exact
@@ -109,7 +109,9 @@ def _chunk_step(
     step = before if before and before > FINEST else FINEST if fine else wanted
     gaps = np.diff(np.sort(pilot(column.values[0]).astype(float)))
     with np.errstate(over="ignore"):
-        while step < wanted and np.minimum(gaps / step, column.rows / len(gaps)).sum() > most / 4:
+        for _ in doublings():
+            if step >= wanted or np.minimum(gaps / step, column.rows / len(gaps)).sum() <= most / 4:
+                break
             step = max(2 * step, wanted / 2**20)
     return step
 
@@ -224,7 +226,9 @@ def _tidy(state: State, limits: Limits, runner: Runner, due: bool, settled: floa
             some = _quantiles(layers[0])
             if not _may_be_a_tail(some, state.ordered and limits.step is None):
                 cells = cells.coarsen(limits.wanted(some, j))
-        while len(cells) > most:
+        for _ in doublings():
+            if len(cells) <= most:
+                break
             cells = cells.coarsen(max(2 * cells.step, power_of_two(np.diff(cells.edges).min())))
         columns.append((*(layer.coarsen(cells.step) for layer in layers[:-1]), cells))
     tiles, room = state.tiles, 0.75 * limits.memory
@@ -234,7 +238,9 @@ def _tidy(state: State, limits: Limits, runner: Runner, due: bool, settled: floa
         scales = np.array([power_of_two(abs(low) * 2.0**-60) for low in state.low])
         finest = np.maximum(finest, scales * (finest < 1e-290))
         tiles = tiles.coarsen(finest).settle(runner)
-        while tiles.nbytes > 0.7 * room:  # the rest is for the next rows
+        for _ in doublings(axes=2):
+            if tiles.nbytes <= 0.7 * room:  # the rest is for the next rows
+                break
             finer = np.arange(2) == np.argmin(np.log(tiles.step) - np.log(finest))
             tiles = tiles.coarsen(tiles.step * (1 + finer)).settle(runner)
     return replace(state, columns=tuple(columns), tiles=tiles)

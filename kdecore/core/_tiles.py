@@ -8,6 +8,7 @@ and a coarser spline is a sum of finer ones, so tiles coarsen and merge exactly.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,16 @@ from kdecore.core._splines import WIDTH, sharpener, spread
 SIDE = 32
 NODES = SIDE + WIDTH
 CROWDED = NODES**2 // 3  # rows that take as much memory as their tile would
+MAX_DOUBLINGS = 1074 + 1023  # take float64's least power of two to its greatest
+
+
+def doublings(axes: int = 1) -> Iterator[int]:
+    """The turns of a loop that doubles the step of one axis at a time. Running out is an error."""
+    yield from range(axes * MAX_DOUBLINGS + 1)
+    raise RuntimeError(
+        "No step within the range of float64 is coarse enough for this sketch. Rescale the data, "
+        "or use them in memory."
+    )
 
 
 def _halving(parity: int) -> Floats:
@@ -62,7 +73,9 @@ class Tiles:
         """At these steps, or at its own where they are coarser."""
         tiles = self
         for axis in (0, 1):
-            while tiles.keys.size and tiles.step[axis] < step[axis]:
+            for _ in doublings():
+                if not tiles.keys.size or tiles.step[axis] >= step[axis]:
+                    break
                 keys, nodes = tiles.keys.copy(), np.empty_like(tiles.nodes)
                 keys[axis], parities = np.divmod(keys[axis], 2)
                 for parity in (0, 1):

@@ -281,3 +281,12 @@ def test_a_slow_stream_shows_a_bar_unless_there_is_no_terminal(progress, shown, 
 
     kc.Sketch().update(chunks(), progress=progress)
     assert ("kdecore" in capsys.readouterr().err) == shown
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_sketch_that_cannot_coarsen_is_an_error_and_stays_as_it_was(d, monkeypatch):
+    sketch = kc.Sketch(memory=1e6, step=1e-9).update(oracle.normal(10, d))
+    monkeypatch.setattr("kdecore.core._tiles.MAX_DOUBLINGS", 1)
+    with pytest.raises(RuntimeError, match="coarse enough"):
+        sketch.update(oracle.normal(60_000, d))
+    assert sketch.n == 10
