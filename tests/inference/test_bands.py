@@ -28,6 +28,52 @@ def test_asymptotic_intervals_match_r(column, kernel, bias, key):
     assert_allclose(band[1:], limits, 1e-4)
 
 
+def centre_and_error(data, shares, h, kernel, bias):
+    """The estimate less its estimated bias, or at a narrower bandwidth; and the plain error."""
+    if bias == "undersmooth":
+        h = h * (1 / (shares @ shares)) ** -0.1  # Kish's effective n
+    m = terms(data, X, h, kernel)
+    centre = m @ shares
+    error = np.sqrt(np.square(m - centre[:, None]) @ shares**2)
+    if bias == "plugin":
+        u = (X[:, None] - data) / h
+        if kernel == "gaussian":
+            variance, second = 1, (u**2 - 1) * oracle.phi(u)
+        else:  # Epanechnikov's has no second derivative, so the triweight's is used
+            variance, second = 1 / 5, 105 / 16 * (6 * u**2 - 5 * u**4 - 1) * (abs(u) < 1)
+        centre = centre - variance * h**2 * (second @ shares / h**3) / 2
+    return centre, error
+
+
+@pytest.mark.parametrize("bias", ["plugin", "undersmooth"])
+@pytest.mark.parametrize(("kernel", "h"), [("gaussian", 0.4), ("epanechnikov", 0.9)])
+@pytest.mark.parametrize(("n", "weighted"), [(500, False), (500, True), (30_000, False)])
+def test_plugin_and_undersmoothed_intervals_follow_their_formulas(n, weighted, kernel, h, bias):
+    data = oracle.normal(n)
+    weights = np.exp(data / 2) if weighted else np.ones(n)
+    centre, error = centre_and_error(data, weights / weights.sum(), h, kernel, bias)
+    kde = kc.KDE(data, h, kernel=kernel, weights=weights if weighted else None)
+    band = kde.confidence_band(X, bias=bias, **POINTWISE)
+    assert_allclose(band.density, centre, rtol=0, atol=1e-6)
+    assert_allclose(band.standard_error, error, rtol=1e-4)
+    limits = [centre - 1.959964 * error, centre + 1.959964 * error]
+    assert_allclose([band.lower, band.upper], limits, rtol=1e-4)
+
+
+@pytest.mark.parametrize("bias", ["plugin", "undersmooth"])
+def test_plugin_and_undersmoothed_bands_agree_with_resampling_rows(bias):
+    n, h = 3000, 0.4
+    data, shares = oracle.normal(n), np.full(n, 1 / n)
+    centre, error = centre_and_error(data, shares, h, "gaussian", bias)
+    m = terms(data, X, h * n**-0.1 if bias == "undersmooth" else h)
+    deviations = (np.random.default_rng(1).multinomial(n, shares, 3000) / n - shares) @ m.T
+    multiple = np.quantile((abs(deviations) / error).max(axis=1), 0.95)
+    band = kc.KDE(data, h).confidence_band(X, bias=bias, n_resamples=4000, rng=0)
+    assert_allclose(band.density, centre, rtol=0, atol=1e-6)
+    # Each of the two simulated quantiles has a standard error of about 1%.
+    assert_allclose(band.upper - band.lower, 2 * multiple * error, rtol=0.05)
+
+
 @pytest.mark.parametrize(("name", "order"), oracle.KERNELS)
 def test_standard_errors_of_long_weighted_data(name, order):
     data = oracle.normal(30_000)
