@@ -9,6 +9,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from textwrap import dedent
 
 import numpy as np
@@ -21,8 +22,9 @@ import oracle
 from kdecore._threads import Runner
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
-# Seconds, with room for a busy machine. The loops are many times slower under `make sanitize`.
-ANSWER_TIME = 120 if "libasan" in os.environ.get("LD_PRELOAD", "") else 15
+# Seconds of processor time, which other programs on a busy machine do not add to. The promise is
+# one second. The loops are many times slower under `make sanitize`.
+ANSWER_TIME = 120 if "libasan" in os.environ.get("LD_PRELOAD", "") else 1
 PATIENCE = 600  # until a child counts as hung
 
 
@@ -165,6 +167,12 @@ def test_an_error_in_any_thread_reaches_the_caller(failing):
     assert threading.active_count() == before
 
 
+def processor_time(process):
+    """The seconds that all of its threads have run: utime and stime in proc(5)."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 @linux
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_ends_a_long_call_and_the_estimate_still_works(workers):
@@ -182,17 +190,21 @@ def test_ctrl_c_ends_a_long_call_and_the_estimate_still_works(workers):
                 call()
             except KeyboardInterrupt:
                 print("interrupted")
+            input()  # idle, while the parent reads the processor time
             running = sum(not thread.daemon for thread in threading.enumerate())
             print(np.array_equal(kde.pdf([0, 1]), before), running)
     """
     with child(code) as process:
         for call in calls:
             assert process.stdout.readline() == "started\n"
-            time.sleep(0.5)
+            started = processor_time(process)
+            while processor_time(process) < started + 0.5 and process.poll() is None:
+                time.sleep(0.01)  # until the call is well under way
             process.send_signal(signal.SIGINT)
-            sent = time.monotonic()
+            sent = processor_time(process)
             assert process.stdout.readline() == "interrupted\n", call
-            assert time.monotonic() - sent < ANSWER_TIME, call
+            assert processor_time(process) - sent < ANSWER_TIME, call
+            print(file=process.stdin, flush=True)
             assert process.stdout.readline() == "True 1\n", call
 
 
