@@ -11,7 +11,6 @@ import oracle
 
 Z = oracle.normal(500)
 AT = np.array([-1, 0, 1])
-PLAIN = np.array([0.266858, 0.365383, 0.247681])
 
 
 @pytest.mark.parametrize("column", oracle.COLUMNS)
@@ -27,18 +26,19 @@ def test_densities_match_r(column):
 
 
 def test_far_outlier():
-    _, values = kc.density(np.append(Z, 1e5), 0.3, 3, (-1, 1))
-    assert_allclose(values, [0.266325, 0.364654, 0.247187], atol=1e-6)
+    data = np.append(Z, 1e5)
+    _, values = kc.density(data, 0.3, 3, (-1, 1))
+    assert_allclose(values, oracle.pdf(data, AT, 0.3), rtol=0, atol=4e-7)
 
 
 def test_large_offset():
-    values = kc.KDE(1.7e9 + Z * 1e-3, 3e-4).pdf(1.7e9 + AT * 1e-3)
-    assert_allclose(values, [266.873, 365.385, 247.686], atol=1e-3)
+    data, x = 1.7e9 + Z * 1e-3, 1.7e9 + AT * 1e-3
+    assert_allclose(kc.KDE(data, 3e-4).pdf(x), oracle.pdf(data, x, 3e-4), rtol=0, atol=4e-4)
 
 
 def test_log_tails():
-    values = kc.KDE(np.append(Z, Z + 30), 0.2).logpdf([6, 10, 15, 70])
-    assert_allclose(values, [-113.819, -607.215, -1546.5, -17057.7], 1e-5)
+    data, x = np.append(Z, Z + 30), [6, 10, 15, 70]
+    assert_allclose(kc.KDE(data, 0.2).logpdf(x), oracle.logpdf(data, x, 0.2), rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("n", [1, 37, 20_000])
@@ -66,7 +66,9 @@ def test_a_negative_density_has_no_log():
 
 
 def test_grids_inside_the_data_have_plain_values():
-    assert_allclose(kc.KDE(Z, 0.3).grid(3, (-1, 1)), [AT, PLAIN], atol=1e-6)
+    assert_allclose(
+        kc.KDE(Z, 0.3).grid(3, (-1, 1)), [AT, oracle.pdf(Z, AT, 0.3)], rtol=0, atol=4e-7
+    )
     x, values = kc.density(Z, 0.3, 2, (Z.min(), Z.max()))
     assert_allclose(values, oracle.pdf(Z, x, 0.3), atol=4e-7)
 
@@ -98,7 +100,8 @@ def test_bad_grids_are_refused(arguments, message):
 
 def test_repr_says_what_was_done():
     kde = kc.KDE(oracle.COLUMNS["waiting"], "sj", adjust=2)
-    assert repr(kde) == "KDE(n=272, kernel=gaussian, bandwidth=4.994 (sj, times 2))"
+    h = 2 * oracle.REFERENCE["waiting"]["bandwidth"]["sj_ste"]["exact"]
+    assert repr(kde) == f"KDE(n=272, kernel=gaussian, bandwidth={h:.4g} (sj, times 2))"
     assert "effective n=2.6" in repr(kc.KDE([1, 2, 3], 1, weights=[1, 2, 3]))
 
 
