@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 
 import kdecore as kc
 import oracle
@@ -23,9 +23,64 @@ def test_rules_match_the_reference():
     normal = kc.KDE(oracle.FAITHFUL, bandwidth_matrix="normal_reference")
     assert_allclose(normal.bandwidth_matrix, KNOWN["Hns"])
     assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "normal_reference"), normal.bandwidth)
-    assert_allclose(
-        kc.KDE(oracle.FAITHFUL, bandwidth_matrix="plugin").bandwidth_matrix, KNOWN["Hpi"], 0.35
-    )
+
+
+def plugin_matrix(data, last_pilot=None):
+    """The two-stage plug-in on sphered data, with one scalar pilot a stage, from all pairs."""
+    n, d = data.shape
+    root = np.linalg.cholesky(np.cov(data.T))
+    z = np.linalg.solve(root, data.T).T
+    gaps = (z[:, None] - z).reshape(-1, d)
+
+    def laplacian_at_0(m):
+        """The size of the m-th power of the Laplacian of the standard normal density, at 0."""
+        return np.prod(d + 2 * np.arange(m)) / (2 * np.pi) ** (d / 2)
+
+    def pilot(m, next_functional):
+        return (2 * laplacian_at_0(m) / (n * abs(next_functional))) ** (1 / (2 * m + d + 2))
+
+    g = pilot(3, laplacian_at_0(4) / np.sqrt(2) ** (d + 8))  # pairs of normal rows differ by √2
+    r2 = np.square(gaps / g).sum(axis=1)
+    cubic = r2**3 - 3 * (d + 4) * r2**2 + 3 * (d + 2) * (d + 4) * r2 - d * (d + 2) * (d + 4)
+    g = pilot(2, np.mean(cubic * oracle.phi(gaps / g).prod(axis=1)) / g ** (d + 6))
+    g = last_pilot or g
+    u = gaps / g
+    density = oracle.phi(u).prod(axis=1)
+
+    def log_amise(entries):
+        factor = np.zeros((d, d))
+        factor[np.tril_indices(d)] = entries
+        matrix = factor @ factor.T
+        # The operator tr(H D²), applied twice to the normal density, multiplies it by a quartic.
+        hu = u @ matrix
+        once = (hu * u).sum(axis=1) - np.trace(matrix)
+        twice = once**2 - 4 * (hu * hu).sum(axis=1) + 2 * np.trace(matrix @ matrix)
+        squared_bias = np.mean(twice * density) / g ** (d + 4) / 4
+        return np.log(1 / (n * np.sqrt(np.linalg.det(4 * np.pi * matrix))) + squared_bias)
+
+    factor = np.zeros((d, d))
+    factor[np.tril_indices(d)] = minimize(log_amise, 0.3 * np.eye(d)[np.tril_indices(d)]).x
+    return root @ factor @ factor.T @ root.T
+
+
+@pytest.mark.parametrize(("method", "rtol"), [("auto", 1e-3), ("direct", 1e-4)])
+@pytest.mark.parametrize("data", [oracle.FAITHFUL, correlated(150, 3)])
+def test_the_plugin_matrix_follows_its_formula(data, method, rtol):
+    found = kc.KDE(data, bandwidth_matrix="plugin", method=method).bandwidth_matrix
+    assert_allclose(found, plugin_matrix(data), rtol=rtol)
+
+
+def test_hpi_differs_only_in_its_pilot():
+    """ks's Hpi takes the SAMSE pilot of Duong and Hazelton (2003), and is here 17% to 24% larger.
+
+    The pilot that matches its determinant gives all of its entries.
+    """
+
+    def excess(g):
+        return np.linalg.det(plugin_matrix(oracle.FAITHFUL, g)) / np.linalg.det(KNOWN["Hpi"]) - 1
+
+    pilot = brentq(excess, 0.3, 1, xtol=1e-5)
+    assert_allclose(plugin_matrix(oracle.FAITHFUL, pilot), KNOWN["Hpi"], rtol=1e-4)
 
 
 def test_likelihood_cv_maximises_the_likelihood():
