@@ -1,13 +1,17 @@
 """Each rule against R, and against itself on the same data in another form."""
 
 import warnings
+from functools import partial
+from math import factorial
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.polynomial import HermiteE
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
+from scipy.special import ndtri
 
 import kdecore as kc
 import oracle
@@ -111,12 +115,100 @@ def test_kernels_convert_by_their_constants(rule):
     assert_allclose(ratio, 2.7779 / 1.0592, 1e-4)
 
 
-@pytest.mark.parametrize("rule", ["auto", "normal_reference", "dpi", "ucv"])
-@pytest.mark.parametrize(("name", "order"), [k for k in oracle.KERNELS if k[1] > 2])
-def test_higher_orders_come_near_the_best_bandwidth_for_normal_data(name, order, rule):
-    constant = {"gaussian": (1.0834, 1.0767), "epanechnikov": (3.0286, 3.5284)}[name][order // 6]
-    h = kc.select_bandwidth(oracle.normal(30_000), rule, kernel=kc.Kernel(name, order))
-    assert 0.6 < h / (constant * 30_000 ** (-1 / (2 * order + 1))) < 1.5
+higher_orders = pytest.mark.parametrize(("name", "order"), [k for k in oracle.KERNELS if k[1] > 2])
+
+
+def quadrature(low, high):
+    nodes, weights = np.polynomial.legendre.leggauss(80)
+    return low + (high - low) * (nodes + 1) / 2, weights * (high - low) / 2
+
+
+def normal_roughness(r, sd):
+    """The integral of the square of a normal density's r-th derivative."""
+    return factorial(2 * r) / ((2 * sd) ** (2 * r + 1) * factorial(r) * np.sqrt(np.pi))
+
+
+def best_bandwidth(name, order, n, roughness):
+    """It minimises the AMISE, given the roughness of the density's derivative of this order."""
+    u, du = quadrature(-12, 12) if name == "gaussian" else quadrature(-1, 1)
+    kernel = oracle.KERNELS[name, order](u)
+    bias = (u**order * kernel) @ du / factorial(order)
+    return (kernel**2 @ du / (2 * order * bias**2 * roughness * n)) ** (1 / (2 * order + 1))
+
+
+def pair_roughness(x, r, g):
+    """The same integral estimated from all pairs, with a Gaussian pilot of bandwidth g."""
+    u, hermite = (x[:, None] - x) / g, HermiteE.basis(2 * r)
+    return (-1) ** r * np.mean(hermite(u) * oracle.phi(u)) / g ** (2 * r + 1)
+
+
+def two_stage_roughness(estimate, n, r, sd):
+    """Wand and Jones's scheme, which starts two derivatives up from a normal density."""
+    roughness = normal_roughness(r + 2, sd)
+    for k in (r + 1, r):
+        at_0 = abs(HermiteE.basis(2 * k)(0)) * oracle.phi(0)
+        roughness = estimate(k, (2 * at_0 / (n * roughness)) ** (1 / (2 * k + 3)))
+    return roughness
+
+
+@higher_orders
+@pytest.mark.parametrize("x", [Z, BIMODAL])
+def test_higher_order_rules_follow_their_formulas(x, name, order):
+    n, kernel = len(x), kc.Kernel(name, order)
+    sd = min(x.std(ddof=1), np.subtract(*np.quantile(x, [0.75, 0.25])) / 1.349)
+    # "auto" starts from the normal density whose best Gaussian bandwidth is the one it found.
+    auto_sd = kc.select_bandwidth(x) / (4 / 3 / n) ** 0.2
+    for rule, roughness in [
+        ("normal_reference", normal_roughness(order, sd)),
+        ("dpi", two_stage_roughness(partial(pair_roughness, x), n, order, sd)),
+        ("auto", two_stage_roughness(partial(pair_roughness, x), n, order, auto_sd)),
+    ]:
+        expected = best_bandwidth(name, order, n, roughness)
+        assert_allclose(kc.select_bandwidth(x, rule, kernel=kernel), expected, rtol=1e-4)
+
+
+@higher_orders
+def test_higher_order_ucv_minimises_its_criterion(name, order):
+    x, kernel = BIMODAL[::2], oracle.KERNELS[name, order]
+    n, grid = len(x), np.linspace(-12, 14, 5201)
+
+    def criterion(h):
+        square = np.trapezoid(np.square(kernel((grid[:, None] - x) / h).mean(axis=1) / h), grid)
+        others = kernel((x[:, None] - x) / h).sum() - n * kernel(0.0)
+        return square - 2 * others / (n * (n - 1) * h)
+
+    h = kc.select_bandwidth(x, "ucv", kernel=kc.Kernel(name, order))
+    # The rule takes the widest local minimum for a Gaussian, and the lowest for a compact kernel.
+    narrower = [0.99] if name == "gaussian" else np.geomspace(0.5, 0.99, 10)
+    trials = h * np.append(narrower, np.geomspace(1.01, 2, 10))
+    assert criterion(h) < min(map(criterion, trials))
+
+
+@higher_orders
+def test_higher_order_rules_on_a_long_normal_column(name, order):
+    """Normal quantiles have no sampling noise, so their sums over pairs have a closed form."""
+    n, kernel = 30_000, kc.Kernel(name, order)
+    x = ndtri((np.arange(n) + 0.5) / n)
+
+    def smoothed_roughness(r, g):
+        return normal_roughness(r, np.sqrt(1 + g * g / 2))
+
+    auto_sd = kc.select_bandwidth(x) / (4 / 3 / n) ** 0.2
+    for rule, roughness in [
+        ("normal_reference", normal_roughness(order, 1)),
+        ("dpi", two_stage_roughness(smoothed_roughness, n, order, 1)),
+        ("auto", two_stage_roughness(smoothed_roughness, n, order, auto_sd)),
+    ]:
+        expected = best_bandwidth(name, order, n, roughness)
+        assert_allclose(kc.select_bandwidth(x, rule, kernel=kernel), expected, rtol=1e-3)
+
+
+@higher_orders
+def test_higher_order_ucv_on_cells_agrees_with_all_pairs(name, order):
+    x, kernel = oracle.normal(17_000).round(2), kc.Kernel(name, order)
+    values, counts = np.unique(x, return_counts=True)
+    exact = kc.select_bandwidth(values, "ucv", kernel=kernel, counts=counts, method="direct")
+    assert_allclose(kc.select_bandwidth(x, "ucv", kernel=kernel), exact, rtol=1e-3)
 
 
 @given(
