@@ -39,13 +39,15 @@ every_estimator = pytest.mark.parametrize("estimate", ESTIMATORS.values(), ids=E
     [list, pd.Series, pl.Series, np.float32, lambda z: z.astype(">f8"), lambda z: z.repeat(2)[::2]],
 )
 def test_containers(estimate, convert):
-    assert_allclose(estimate(convert(Z), AT), estimate(Z, AT), 1e-9)
+    assert_allclose(estimate(convert(Z), AT), estimate(Z, AT), rtol=1e-9)
 
 
 @every_estimator
 @pytest.mark.parametrize(("scale", "shift"), [(1e4, 0), (1e-100, 0), (1e-3, 1.7e9)])
 def test_units_and_offsets(estimate, scale, shift):
-    assert_allclose(estimate(Z * scale + shift, AT * scale + shift), estimate(Z, AT), 0, 1e-3)
+    assert_allclose(
+        estimate(Z * scale + shift, AT * scale + shift), estimate(Z, AT), rtol=0, atol=1e-3
+    )
 
 
 @every_estimator
@@ -53,20 +55,22 @@ def test_integers(estimate):
     small = np.rint(Z * 30).astype(np.int8)
     assert_allclose(estimate(small, AT * 30), estimate(small.astype(float), AT * 30))
     stamps, at = np.rint(Z * 1e9).astype(int), (AT * 1e9).astype(int)
-    assert_allclose(estimate(stamps + 17 * 10**17, at + 17 * 10**17), estimate(stamps, at), 0, 1e-5)
+    assert_allclose(
+        estimate(stamps + 17 * 10**17, at + 17 * 10**17), estimate(stamps, at), rtol=0, atol=1e-5
+    )
 
 
 @every_estimator
 def test_a_far_outlier(estimate):
-    assert_allclose(estimate(np.append(Z, 1e12), AT), estimate(Z, AT), 0, 0.02)
+    assert_allclose(estimate(np.append(Z, 1e12), AT), estimate(Z, AT), rtol=0, atol=0.02)
 
 
 @every_estimator
 def test_counts_and_zero_weights(estimate):
     repeated = estimate(np.tile(Z[:50], 40), AT)
-    assert_allclose(estimate(Z[:50], AT, counts=np.full(50, 40, np.uint8)), repeated, 1e-4)
+    assert_allclose(estimate(Z[:50], AT, counts=np.full(50, 40, np.uint8)), repeated, rtol=1e-4)
     dropped = estimate(np.append(Z, 77), AT, counts=np.append(np.ones(500), 0))
-    assert_allclose(dropped, estimate(Z, AT), 1e-6)
+    assert_allclose(dropped, estimate(Z, AT), rtol=1e-6)
     with pytest.raises(ValueError, match="negative"):
         estimate(Z, AT, counts=np.sign(Z))
 

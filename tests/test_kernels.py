@@ -20,9 +20,11 @@ def integral(function, support):
 def test_values_and_constants_match_the_formula(name, order, build):
     kernel, formula = kc.Kernel(name, order), KERNELS[name, order]
     assert_allclose(kernel(U), formula(U), atol=2e-13)
-    assert_allclose(kernel.roughness, integral(lambda u: formula(u) ** 2, kernel.support), 1e-10)
+    assert_allclose(
+        kernel.roughness, integral(lambda u: formula(u) ** 2, kernel.support), rtol=1e-10
+    )
     moment = integral(lambda u: u**order * formula(u), kernel.support)
-    assert_allclose(kernel.leading_moment, moment, 1e-10)
+    assert_allclose(kernel.leading_moment, moment, rtol=1e-10)
 
 
 @pytest.mark.parametrize("order", [2, 4, 6])
@@ -58,7 +60,9 @@ def test_self_convolution_matches_quadrature(name, order):
 )
 def test_published_constants(name, constant, efficiency):
     kernel = kc.Kernel(name)
-    assert_allclose([kernel.normal_reference, kernel.efficiency], [constant, efficiency], 0, 6e-5)
+    assert_allclose(
+        [kernel.normal_reference, kernel.efficiency], [constant, efficiency], rtol=0, atol=6e-5
+    )
 
 
 def test_kernels_are_values():

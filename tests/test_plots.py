@@ -38,7 +38,7 @@ def test_a_long_tail_is_cropped_and_its_mass_stated(ax):
 def test_a_log_axis_keeps_areas_true(ax):
     x, y = kc.KDE(np.exp(Z), transform="log").plot(ax, band=True).lines[0].get_data()
     assert ax.get_xscale() == "log"
-    assert_allclose(np.trapezoid(y, np.log10(x)), 1, 1e-3)
+    assert_allclose(np.trapezoid(y, np.log10(x)), 1, rtol=1e-3)
 
 
 def test_groups_share_one_range(ax):
@@ -73,7 +73,7 @@ def test_two_columns(kind, times):
 def test_contours_lie_at_the_levels(ax):
     kde = kc.KDE(oracle.FAITHFUL)
     lines = kde.plot(ax, coverage=[0.5, 0.9], range=[(3, 6), None]).collections[0]
-    assert_allclose(lines.levels, kde.levels([0.9, 0.5]), 0.01)
+    assert_allclose(lines.levels, kde.levels([0.9, 0.5]), rtol=0.01)
 
 
 def test_histograms(ax):

@@ -64,4 +64,4 @@ def test_densities(axes, n, kernel, weighting, tol, power, workers):
     )
     exact = exact_pdf(y, at, h, supports, kernel, weights) / jacobian
     peak = max(np.abs(exact).max(), np.abs(kde.pdf(outward(y[:300]))).max())
-    assert_allclose(kde.pdf(outward(at)).ravel(), exact, 0, tol * peak)
+    assert_allclose(kde.pdf(outward(at)).ravel(), exact, rtol=0, atol=tol * peak)

@@ -12,7 +12,7 @@ import oracle
 def test_criteria_match_plain_sums(column, rule, method, rtol):
     criteria = oracle.REFERENCE[column]["criteria"]
     curve = kc.bandwidth_curve(oracle.COLUMNS[column], rule, [criteria["h"]], method=method)
-    assert_allclose(curve.values, criteria[rule], rtol)
+    assert_allclose(curve.values, criteria[rule], rtol=rtol)
 
 
 @pytest.mark.parametrize("name", ["gaussian", "epanechnikov", "uniform", "tricube"])
@@ -24,12 +24,12 @@ def test_weighted_criteria_match_their_formulas(name):
     lcv = -p @ np.log(others @ p / (1 - p))
     for rule, expected in (("ucv", ucv), ("lcv", lcv)):
         curve = kc.bandwidth_curve(x, rule, [h], kernel=name, weights=weights)
-        assert_allclose(curve.values, expected, 1e-6)
+        assert_allclose(curve.values, expected, rtol=1e-6)
 
 
 def test_the_plot_marks_every_local_minimum(ax):
     curve = kc.bandwidth_curve(oracle.COLUMNS["eruptions"], "bcv")
-    assert_allclose(curve.minima, [0.157567, 1.214353], 1e-4)
+    assert_allclose(curve.minima, [0.157567, 1.214353], rtol=1e-4)
     assert [text.get_text() for text in curve.plot(ax).texts] == ["0.158", "1.21"]
 
 

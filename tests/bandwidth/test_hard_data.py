@@ -15,7 +15,7 @@ Z = oracle.normal(500)
 @pytest.mark.parametrize("far", [1e5, 1e9, 1e300])
 def test_an_outlier_hardly_matters(rule, far):
     assert_allclose(
-        kc.select_bandwidth(np.append(Z, far), rule), kc.select_bandwidth(Z, rule), 0.15
+        kc.select_bandwidth(np.append(Z, far), rule), kc.select_bandwidth(Z, rule), rtol=0.15
     )
 
 
@@ -30,7 +30,7 @@ def test_rounded_data_show_no_comb(n, unit):
     kde = kc.KDE(np.round(5 * oracle.normal(n)) * unit)
     assert kde.bandwidth >= 0.6 * unit * (1 - 1e-9)
     on, between, next_on = kde.pdf(np.array([0, 0.5, 1]) * unit)
-    assert_allclose(between, (on + next_on) / 2, 0.02)
+    assert_allclose(between, (on + next_on) / 2, rtol=0.02)
 
 
 def test_a_few_unrounded_strays_do_not_hide_the_step():

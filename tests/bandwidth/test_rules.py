@@ -46,7 +46,7 @@ def expected_values():
 @pytest.mark.parametrize(("method", "rtol"), [("auto", 1e-3), ("direct", 1e-5)])
 @pytest.mark.parametrize(("column", "rule", "h"), list(expected_values()))
 def test_matches_the_unbinned_value(column, rule, h, method, rtol):
-    assert_allclose(kc.select_bandwidth(oracle.COLUMNS[column], rule, method=method), h, rtol)
+    assert_allclose(kc.select_bandwidth(oracle.COLUMNS[column], rule, method=method), h, rtol=rtol)
 
 
 def test_rules_of_thumb():
@@ -61,9 +61,9 @@ def test_a_long_column_has_exact_quartiles_and_spread(kind, build):
     x = oracle.HARD_DATA[kind](50_001)
     sd, iqr = x.std(ddof=1), np.subtract(*np.quantile(x, [0.75, 0.25]))
     assert_allclose(
-        kc.select_bandwidth(x, "nrd0"), 0.9 * min(sd, iqr / 1.34) * len(x) ** -0.2, 1e-9
+        kc.select_bandwidth(x, "nrd0"), 0.9 * min(sd, iqr / 1.34) * len(x) ** -0.2, rtol=1e-9
     )
-    assert_allclose(kc.select_bandwidth(x, "oversmoothed"), 1.144 * sd * len(x) ** -0.2, 1e-9)
+    assert_allclose(kc.select_bandwidth(x, "oversmoothed"), 1.144 * sd * len(x) ** -0.2, rtol=1e-9)
 
 
 def test_the_self_piloted_rules_solve_their_equation():
@@ -73,10 +73,10 @@ def test_the_self_piloted_rules_solve_their_equation():
         return (2 * np.sqrt(np.pi) * len(Z) * psi) ** -0.2
 
     start = kc.select_bandwidth(Z, "normal_reference")
-    assert_allclose(kc.select_bandwidth(Z, "plugin-step"), update(start), 1e-5)
+    assert_allclose(kc.select_bandwidth(Z, "plugin-step"), update(start), rtol=1e-5)
     for rule in ("plugin-iterate", "plugin-solve"):
         h = kc.select_bandwidth(Z, rule)
-        assert_allclose(h, update(h), 1e-5)
+        assert_allclose(h, update(h), rtol=1e-5)
 
 
 def test_dropping_tied_pairs_oversmooths_old_faithful():
@@ -88,7 +88,7 @@ def test_dropping_tied_pairs_oversmooths_old_faithful():
         return (square - 2 * oracle.phi(gaps[gaps != 0] / h).sum() / n / (n - 1)) / h
 
     h = kc.select_bandwidth(x, "ucv-untied")
-    assert_allclose(h, minimize_scalar(criterion, bounds=(2, 9)).x, 1e-4)
+    assert_allclose(h, minimize_scalar(criterion, bounds=(2, 9)).x, rtol=1e-4)
     assert h > 2 * kc.select_bandwidth(x, "ucv")
 
 
@@ -96,7 +96,7 @@ def test_dropping_tied_pairs_oversmooths_old_faithful():
 @pytest.mark.parametrize("name", oracle.NAMES)
 def test_the_lattice_agrees_with_all_pairs(name, rule):
     fast, exact = (quietly(BIMODAL, rule, kernel=name, method=m) for m in ("auto", "direct"))
-    assert_allclose(fast, exact, 1e-3)
+    assert_allclose(fast, exact, rtol=1e-3)
 
 
 @pytest.mark.parametrize("rule", ["sj", "isj", "dpi", "ucv", "bcv"])
@@ -104,7 +104,7 @@ def test_cells_agree_with_all_pairs(rule):
     x = np.random.default_rng(0).standard_t(3, 17_000).round(3)
     values, counts = np.unique(x, return_counts=True)
     exact = kc.select_bandwidth(values, rule, counts=counts, method="direct")
-    assert_allclose(kc.select_bandwidth(x, rule), exact, 1e-3)
+    assert_allclose(kc.select_bandwidth(x, rule), exact, rtol=1e-3)
 
 
 @pytest.mark.parametrize("rule", ["auto", "sj", "dpi", "nrd0", "bcv"])
@@ -112,7 +112,7 @@ def test_kernels_convert_by_their_constants(rule):
     ratio = kc.select_bandwidth(BIMODAL, rule, kernel="biweight") / kc.select_bandwidth(
         BIMODAL, rule
     )
-    assert_allclose(ratio, 2.7779 / 1.0592, 1e-4)
+    assert_allclose(ratio, 2.7779 / 1.0592, rtol=1e-4)
 
 
 higher_orders = pytest.mark.parametrize(("name", "order"), [k for k in oracle.KERNELS if k[1] > 2])
@@ -219,14 +219,14 @@ def test_higher_order_ucv_on_cells_agrees_with_all_pairs(name, order):
 )
 def test_equivariant_to_shift_and_scale(rule, power, shift, n):
     x, scale = oracle.normal(n) + 3 * (np.arange(n) % 3 == 0), 10.0**power
-    assert_allclose(quietly((x + shift) * scale, rule) / scale, quietly(x, rule), 1e-3)
+    assert_allclose(quietly((x + shift) * scale, rule) / scale, quietly(x, rule), rtol=1e-3)
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_counts_are_repeated_rows(rule):
     values, counts = Z[:50], 40 + np.arange(50) % 3
     assert_allclose(
-        quietly(values, rule, counts=counts), quietly(values.repeat(counts), rule), 1e-5
+        quietly(values, rule, counts=counts), quietly(values.repeat(counts), rule), rtol=1e-5
     )
 
 
@@ -234,4 +234,4 @@ def test_counts_are_repeated_rows(rule):
 @pytest.mark.parametrize("n", [300, 20_000])
 def test_equal_weights_are_no_weights(rule, n):
     x = oracle.normal(n)
-    assert_allclose(quietly(x, rule, weights=np.full(n, 0.3)), quietly(x, rule), 1e-3)
+    assert_allclose(quietly(x, rule, weights=np.full(n, 0.3)), quietly(x, rule), rtol=1e-3)

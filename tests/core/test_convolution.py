@@ -15,7 +15,9 @@ def test_matches_numpy(method, n, m, build):
 
 def test_direct_keeps_small_values():
     signal = 10.0 ** -np.arange(200)
-    assert_allclose(core.convolve(signal, [1, 2], "direct"), np.convolve(signal, [1, 2]), 1e-15)
+    assert_allclose(
+        core.convolve(signal, [1, 2], "direct"), np.convolve(signal, [1, 2]), rtol=1e-15
+    )
 
 
 @pytest.mark.parametrize("taps", [[], [[1]], [np.nan]])

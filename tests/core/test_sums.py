@@ -23,13 +23,15 @@ def test_pair_sums_match_brute_force(name, build):
     weights = np.random.default_rng(0).random(len(x))
     u, products = (x[:, None] - x) / 0.4, np.outer(weights, weights) * (1 - np.eye(len(x)))
     exact = [np.sum(products * f(u)) for f in (oracle.KERNELS[name, 2], kernel.self_convolution)]
-    assert_allclose(core.pair_sums(x, 0.4, name, weights=weights), exact, 1e-11)
+    assert_allclose(core.pair_sums(x, 0.4, name, weights=weights), exact, rtol=1e-11)
 
 
 def test_threads_change_only_the_rounding():
     x = oracle.normal(4000)
-    assert_allclose(core.pair_sums(x, 1, workers=3), core.pair_sums(x, 1, workers=1), 1e-13)
-    assert_allclose(core.direct_sum(x, x, 1, workers=3), core.direct_sum(x, x, 1, workers=1), 1e-13)
+    assert_allclose(core.pair_sums(x, 1, workers=3), core.pair_sums(x, 1, workers=1), rtol=1e-13)
+    assert_allclose(
+        core.direct_sum(x, x, 1, workers=3), core.direct_sum(x, x, 1, workers=1), rtol=1e-13
+    )
 
 
 def test_queries_that_are_not_finite():

@@ -18,10 +18,12 @@ def test_cdf_and_derivatives_match_r(column):
     known = oracle.REFERENCE[column]["gaussian"]
     for method, tol in (("direct", 1e-10), ("binned", 1e-6)):
         kde = kc.KDE(oracle.COLUMNS[column], known["h"], method=method)
-        assert_allclose(kde.cdf(known["x"]), known["cdf"], 0, tol)
+        assert_allclose(kde.cdf(known["x"]), known["cdf"], rtol=0, atol=tol)
         for order in (1, 2):
             exact = np.array(known[f"d{order}"])
-            assert_allclose(kde.derivative(known["x"], order), exact, 0, tol * abs(exact).max())
+            assert_allclose(
+                kde.derivative(known["x"], order), exact, rtol=0, atol=tol * abs(exact).max()
+            )
 
 
 @pytest.mark.parametrize("n", SIZES)
@@ -32,8 +34,8 @@ def test_cdf_and_sf_keep_the_tolerance(name, order, kind, n):
     x = oracle.queries(data, H, 8)
     exact = oracle.cdf(data, x, H, name, order, weights)
     kde = kc.KDE(data, H, kernel=kc.Kernel(name, order), weights=weights, method="binned")
-    assert_allclose(kde.cdf(x), exact, 0, 1e-6)
-    assert_allclose(kde.sf(x), 1 - exact, 0, 1e-6)
+    assert_allclose(kde.cdf(x), exact, rtol=0, atol=1e-6)
+    assert_allclose(kde.sf(x), 1 - exact, rtol=0, atol=1e-6)
     assert_allclose(kde.cdf([-np.inf, np.nan, np.inf]), [0, np.nan, 1], atol=1e-12)
 
 
@@ -42,7 +44,7 @@ def test_cdf_and_sf_keep_the_tolerance(name, order, kind, n):
 def test_sf_is_accurate_where_one_minus_cdf_is_zero(kind, n):
     data = oracle.HARD_DATA[kind](n)
     x = np.concatenate([oracle.queries(data, H), data.max() + H * np.arange(36)])
-    assert_allclose(kc.KDE(data, H, method="binned").sf(x), oracle.cdf(-data, -x, H), 1e-4)
+    assert_allclose(kc.KDE(data, H, method="binned").sf(x), oracle.cdf(-data, -x, H), rtol=1e-4)
 
 
 @pytest.mark.parametrize("count", [200, 100_000])
@@ -51,14 +53,14 @@ def test_sf_is_accurate_where_one_minus_cdf_is_zero(kind, n):
 def test_quantiles_invert_the_cdf(name, kind, count):
     kde = kc.KDE(oracle.HARD_DATA[kind](20_000), H, kernel=name)
     q = np.random.default_rng(0).random(count)
-    assert_allclose(kde.cdf(kde.ppf(q)), q, 0, 1e-6)
-    assert_allclose(kde.sf(kde.isf(q)), q, 0, 1e-6)
+    assert_allclose(kde.cdf(kde.ppf(q)), q, rtol=0, atol=1e-6)
+    assert_allclose(kde.sf(kde.isf(q)), q, rtol=0, atol=1e-6)
 
 
 def test_quantiles_of_one_row_are_the_kernels():
     q = np.array([0, 1e-200, 1e-12, 0.3, 0.5, 1 - 1e-9, 1, np.nan])
-    assert_allclose(kc.KDE([3.0], 2).ppf(q), stats.norm(3, 2).ppf(q), 1e-5)
-    assert_allclose(kc.KDE([3.0], 2).isf(q), stats.norm(3, 2).isf(q), 1e-5)
+    assert_allclose(kc.KDE([3.0], 2).ppf(q), stats.norm(3, 2).ppf(q), rtol=1e-5)
+    assert_allclose(kc.KDE([3.0], 2).isf(q), stats.norm(3, 2).isf(q), rtol=1e-5)
     assert_allclose(kc.KDE([3.0], 2, kernel="uniform").ppf([0, 0.25, 1]), [1, 2, 5])
     assert np.ndim(kc.KDE([3.0], 2).ppf(0.5)) == 0
 
@@ -73,9 +75,11 @@ def test_derivatives_match_differences(name, order, n):
     kde = kc.KDE(data, H, kernel=kc.Kernel(name, order), method="binned")
     left, middle, right = (oracle.pdf(data, x + k * step, H, name, order) for k in (-1, 0, 1))
     first = (right - left) / (2 * step)
-    assert_allclose(kde.derivative(x), first, 0, 1e-4 * abs(first).max())
+    assert_allclose(kde.derivative(x), first, rtol=0, atol=1e-4 * abs(first).max())
     second = (right - 2 * middle + left) / step**2
-    assert_allclose(kde.derivative(x, 2), second, 0, 2e-3 * abs(second).max())  # the oracle's limit
+    assert_allclose(
+        kde.derivative(x, 2), second, rtol=0, atol=2e-3 * abs(second).max()
+    )  # the oracle's limit
 
 
 @pytest.mark.parametrize("name", ["gaussian", "triweight"])
@@ -84,7 +88,7 @@ def test_modes_are_the_local_maxima(name):
     h, x = 0.3 if name == "gaussian" else 0.9, np.linspace(0, 7, 7001)
     f = oracle.pdf(data, x, h, name)
     peaks = x[1:-1][(f[1:-1] > f[:-2]) & (f[1:-1] > f[2:])]
-    assert_allclose(kc.KDE(data, h, kernel=name).modes(), [*peaks, 1e6], 0, 1e-3)
+    assert_allclose(kc.KDE(data, h, kernel=name).modes(), [*peaks, 1e6], rtol=0, atol=1e-3)
 
 
 def test_a_smooth_estimate_of_long_data_has_one_mode():
@@ -111,7 +115,7 @@ def test_leave_one_out_keeps_the_outliers(weighted, kind, n):
     rows = np.argsort(data)[np.r_[0:6, n // 2, -6:0]]
     exact = [oracle.logpdf(np.delete(data, i), [data[i]], H, np.delete(weights, i)) for i in rows]
     logs = kc.KDE(data, H, weights=weights if weighted else None).loo_logpdf()
-    assert_allclose(logs[rows], np.ravel(exact), 1e-12, 1e-4)
+    assert_allclose(logs[rows], np.ravel(exact), rtol=1e-12, atol=1e-4)
 
 
 def test_leave_one_out_drops_one_copy_and_lines_up_with_the_rows():

@@ -33,7 +33,7 @@ def test_pdf_keeps_each_tolerance(name, order, kind, n):
         *((m, t) for m in ("auto", "binned") for t in TOLERANCES),
     ]:
         values = kc.KDE(data, H, kernel=kc.Kernel(name, order), method=method, tol=tol).pdf(x)
-        assert_allclose(values, exact, 0, tol * exact.max(), err_msg=f"{method}, {tol}")
+        assert_allclose(values, exact, rtol=0, atol=tol * exact.max(), err_msg=f"{method}, {tol}")
         assert order > 2 or values.min() >= 0
 
 
@@ -45,7 +45,7 @@ def test_each_build_on_long_weighted_data(name, kind, build):
     low, high = np.quantile(data, [0.02, 0.15]) + np.array([-H, H])
     x, values = kc.density(data, H, 200, (low, high), kernel=name, weights=weights, workers=2)
     exact = oracle.pdf(data, x[::25], H, name, weights=weights)
-    assert_allclose(values[::25], exact, 0, 1e-6 * values.max())
+    assert_allclose(values[::25], exact, rtol=0, atol=1e-6 * values.max())
 
 
 @pytest.mark.parametrize("n", SIZES)
@@ -56,7 +56,7 @@ def test_logpdf_keeps_each_tolerance_far_from_the_data(kind, n):
     exact = oracle.logpdf(data, x, H)
     for tol in TOLERANCES:
         values = kc.KDE(data, H, method="binned", tol=tol).logpdf(x)
-        assert_allclose(values, exact, 1e-15, 100 * tol, err_msg=str(tol))
+        assert_allclose(values, exact, rtol=1e-15, atol=100 * tol, err_msg=str(tol))
 
 
 @pytest.mark.parametrize("n", SIZES)
@@ -66,7 +66,9 @@ def test_logpdf_of_compact_kernels_at_their_edge(name, n):
     x = np.concatenate([x, data.min() - H * np.array([0.9, 0.99, 1.01])])
     with np.errstate(divide="ignore"):
         exact = np.log(oracle.pdf(data, x, H, name))
-    assert_allclose(kc.KDE(data, H, kernel=name, method="binned").logpdf(x), exact, 0, 1e-4)
+    assert_allclose(
+        kc.KDE(data, H, kernel=name, method="binned").logpdf(x), exact, rtol=0, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("kind", oracle.HARD_DATA)
@@ -74,7 +76,7 @@ def test_pdf_at_every_row(kind):
     data = oracle.HARD_DATA[kind](100_000)
     rows = np.argsort(data)[np.r_[0:10, 10:-10:2500, -10:0, 0:100_000:2500]]
     exact = oracle.pdf(data, data[rows], 0.05)
-    assert_allclose(kc.KDE(data, 0.05).pdf(data)[rows], exact, 0, 1e-6 * exact.max())
+    assert_allclose(kc.KDE(data, 0.05).pdf(data)[rows], exact, rtol=0, atol=1e-6 * exact.max())
 
 
 @given(
@@ -91,11 +93,11 @@ def test_units_order_and_threads_do_not_matter(kind, n, name, power, shift, work
     moved = np.random.default_rng(0).permutation(data + shift) * scale
     values = kc.KDE(moved, H * scale, kernel=name, workers=workers).pdf((x + shift) * scale)
     exact = oracle.pdf(data, x, H, name)
-    assert_allclose(values * scale, exact, 0, 1e-6 * exact.max())
+    assert_allclose(values * scale, exact, rtol=0, atol=1e-6 * exact.max())
 
 
 def test_more_queries_than_a_sweep_takes_at_once(monkeypatch):
     monkeypatch.setattr("kdecore.core._sweep.CHUNK_QUERIES", 16)
     data, x = data_and_queries("cauchy", 700)
     kde = kc.KDE(data, H, kernel="epanechnikov", method="binned")
-    assert_allclose(kde.pdf(x), oracle.pdf(data, x, H, "epanechnikov"), 0, 1e-12)
+    assert_allclose(kde.pdf(x), oracle.pdf(data, x, H, "epanechnikov"), rtol=0, atol=1e-12)

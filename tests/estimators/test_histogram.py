@@ -55,7 +55,7 @@ def test_widths_match_their_formulas(column):
         "fd": 2 * known["iqr"] * factor,
         "normal_reference": 3.491 * min(known["sd"], known["iqr"] / 1.349) * factor,
     }.items():
-        assert_allclose(np.diff(kc.Histogram(data, rule, resolution=0).edges), width, 1e-3)
+        assert_allclose(np.diff(kc.Histogram(data, rule, resolution=0).edges), width, rtol=1e-3)
 
 
 @pytest.mark.parametrize("n", [2000, 50_000])

@@ -18,11 +18,11 @@ def test_densities_match_r(column):
     data, reference = oracle.COLUMNS[column], oracle.REFERENCE[column]
     gaussian, compact = reference["gaussian"], dict(reference["compact"])
     values = kc.KDE(data, gaussian["h"], method="direct").pdf(gaussian["x"])
-    assert_allclose(values, gaussian["pdf"], 1e-10)
+    assert_allclose(values, gaussian["pdf"], rtol=1e-10)
     h = compact.pop("h")
     for name, expected in compact.items():
         name = {"cosine": "raised_cosine", "optcosine": "cosine"}.get(name, name)
-        assert_allclose(kc.KDE(data, h, kernel=name).pdf(gaussian["x"]), expected, 1e-9)
+        assert_allclose(kc.KDE(data, h, kernel=name).pdf(gaussian["x"]), expected, rtol=1e-9)
 
 
 def test_far_outlier():
@@ -44,8 +44,8 @@ def test_log_tails():
 @pytest.mark.parametrize("n", [1, 37, 20_000])
 def test_constant_data_work_with_a_number(n):
     kde = kc.KDE(np.full(n, 1234.567), 2)
-    assert_allclose(kde.pdf(1234.567), oracle.phi(0) / 2, 1e-6)
-    assert_allclose(np.trapezoid(*kde.grid()[::-1]), 1, 1e-3)
+    assert_allclose(kde.pdf(1234.567), oracle.phi(0) / 2, rtol=1e-6)
+    assert_allclose(np.trapezoid(*kde.grid()[::-1]), 1, rtol=1e-3)
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
@@ -80,7 +80,7 @@ def test_the_default_grid_integrates_to_one(name, order, kind, n):
     x, values = kc.density(oracle.HARD_DATA[kind](n), 0.1, kernel=kc.Kernel(name, order))
     assert len(x) >= 512
     assert (np.diff(x) > 0).all()
-    assert_allclose(np.trapezoid(values, x), 1, 1e-3)
+    assert_allclose(np.trapezoid(values, x), 1, rtol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_read_only_map_is_not_copied(tmp_path):
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < mapped.nbytes / 4
-    assert_allclose(kde.pdf(0), oracle.pdf(mapped, [0], 0.1), 2e-6)
+    assert_allclose(kde.pdf(0), oracle.pdf(mapped, [0], 0.1), rtol=2e-6)
 
 
 def test_plot_draws_the_density_and_keeps_names_as_text(ax):

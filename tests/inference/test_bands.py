@@ -23,9 +23,9 @@ def test_asymptotic_intervals_match_r(column, kernel, bias, key):
     kde = kc.KDE(oracle.COLUMNS[column], known[kernel]["h"], kernel=kernel)
     band = kde.confidence_band(known["x"], bias=bias, **POINTWISE)
     centre, error = (np.array(known[kernel][key][name]) for name in ("centre", "se"))
-    assert_allclose(band.standard_error, error, 1e-4)
+    assert_allclose(band.standard_error, error, rtol=1e-4)
     limits = [centre, (centre - 1.959964 * error).clip(0), centre + 1.959964 * error]
-    assert_allclose(band[1:], limits, 1e-4)
+    assert_allclose(band[1:], limits, rtol=1e-4)
 
 
 def centre_and_error(data, shares, h, kernel, bias):
@@ -82,7 +82,7 @@ def test_standard_errors_of_long_weighted_data(name, order):
     m = terms(data, X, 0.3, name, order)
     exact = np.square(m - (m @ p)[:, None]) @ p**2
     kde = kc.KDE(data, 0.3, kernel=kc.Kernel(name, order), weights=p)
-    assert_allclose(kde.pointwise_variance(X), exact, 2e-2 if name == "uniform" else 1e-3)
+    assert_allclose(kde.pointwise_variance(X), exact, rtol=2e-2 if name == "uniform" else 1e-3)
     band = kde.confidence_band(X, rng=0)
     assert (band.lower < band.density).all() and (band.density < band.upper).all()
 
@@ -101,20 +101,20 @@ def test_the_cell_bootstrap_agrees_with_resampling_rows(n, design):
     options = {"n_resamples": 4000, "rng": 0, "cluster": labels if design == "cluster" else None}
     band = kde.confidence_band(X, simultaneous=False, **options)
     error = curves.std(axis=0)
-    assert_allclose(band.standard_error, error, 0.06)
+    assert_allclose(band.standard_error, error, rtol=0.06)
     assert_allclose((np.quantile(curves, [0.025, 0.975], axis=0) - band[2:]) / error, 0, atol=0.25)
     multiple = np.quantile((abs(curves - band.density) / error).max(axis=1), 0.95)
     for method in ("bootstrap", "asymptotic"):
         joint = kde.confidence_band(X, method=method, **options)
-        assert_allclose(joint.upper - joint.lower, 2 * multiple * error, 0.1)
+        assert_allclose(joint.upper - joint.lower, 2 * multiple * error, rtol=0.1)
 
 
 def test_counts_are_repeated_rows():
     values, counts = oracle.normal(50), np.arange(50) % 7 + 20
     counted = kc.KDE(values, 0.4, counts=counts).confidence_band(X, rng=0, n_resamples=4000)
     repeated = kc.KDE(values.repeat(counts), 0.4).confidence_band(X, rng=0, n_resamples=4000)
-    assert_allclose(counted.standard_error, repeated.standard_error, 1e-5)
-    assert_allclose(counted.upper - counted.lower, repeated.upper - repeated.lower, 0.05)
+    assert_allclose(counted.standard_error, repeated.standard_error, rtol=1e-5)
+    assert_allclose(counted.upper - counted.lower, repeated.upper - repeated.lower, rtol=0.05)
 
 
 def test_copies_in_a_cluster_add_no_information():
@@ -123,8 +123,8 @@ def test_copies_in_a_cluster_add_no_information():
     kde = kc.KDE(np.append(data.repeat(4), np.nan), 0.3, nan_policy="omit")
     band = kde.confidence_band(X, cluster=np.append(labels.repeat(4), None), rng=0)
     alone = kc.KDE(data, 0.3).confidence_band(X, rng=0)
-    assert_allclose(band.standard_error, alone.standard_error, 1e-2)
-    assert_allclose(band.upper - band.lower, alone.upper - alone.lower, 0.08)
+    assert_allclose(band.standard_error, alone.standard_error, rtol=1e-2)
+    assert_allclose(band.upper - band.lower, alone.upper - alone.lower, rtol=0.08)
 
 
 @pytest.mark.parametrize("simultaneous", [True, False])

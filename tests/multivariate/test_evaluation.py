@@ -33,8 +33,8 @@ def mixture(data, matrix):
 def test_densities_match_ks(name):
     for method, tol in (("direct", 1e-10), ("binned", 1e-4)):
         kde = kc.KDE(oracle.FAITHFUL, bandwidth_matrix=KNOWN[name], method=method)
-        assert_allclose(np.exp(kde.logpdf(KNOWN["x"])), KNOWN[f"pdf_{name}"], tol)
-        assert_allclose(kde.pdf(KNOWN["x"]), KNOWN[f"pdf_{name}"], 0, tol * 4e-4)
+        assert_allclose(np.exp(kde.logpdf(KNOWN["x"])), KNOWN[f"pdf_{name}"], rtol=tol)
+        assert_allclose(kde.pdf(KNOWN["x"]), KNOWN[f"pdf_{name}"], rtol=0, atol=tol * 4e-4)
         assert_allclose(kde.bandwidth_matrix, KNOWN[name])
 
 
@@ -46,8 +46,8 @@ def test_gaussian_sums_keep_each_tolerance(kind, d, build):
     logs = oracle.logpdf(data, x, h)
     for tol in (1e-3, 1e-6, 1e-9) if d != 3 else (1e-6,):
         kde = kc.KDE(data, h, tol=tol, method="binned")
-        assert_allclose(kde.pdf(x), np.exp(logs), 0, tol * np.exp(logs.max()))
-        assert_allclose(kde.logpdf(x), logs, 1e-14, 100 * tol)
+        assert_allclose(kde.pdf(x), np.exp(logs), rtol=0, atol=tol * np.exp(logs.max()))
+        assert_allclose(kde.logpdf(x), logs, rtol=1e-14, atol=100 * tol)
 
 
 @pytest.mark.parametrize("d", [2, 3, 4])
@@ -61,9 +61,9 @@ def test_grids_and_cdfs_of_each_kind_of_kernel(name, order, kind, d):
     axes, f = kde.grid([13, 9, 6, 5][:d], (-2.05, 2.5))
     nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, d)[::23]
     exact = oracle.pdf(data, nodes, h, name, order, weights)
-    assert_allclose(f.ravel()[::23], exact, 0, 1e-6 * kde.pdf(data).max())
+    assert_allclose(f.ravel()[::23], exact, rtol=0, atol=1e-6 * kde.pdf(data).max())
     assert_allclose(
-        kde.cdf(nodes[:6]), oracle.cdf(data, nodes[:6], h, name, order, weights), 0, 1e-6
+        kde.cdf(nodes[:6]), oracle.cdf(data, nodes[:6], h, name, order, weights), rtol=0, atol=1e-6
     )
 
 
@@ -72,17 +72,19 @@ def test_long_data_at_every_row_and_on_a_grid(kind):
     data, h = table(kind, 60_000, 2), np.array([0.15, 0.2])
     kde, rows = kc.KDE(data, h), np.argsort(abs(data).sum(axis=1))[np.r_[0:60_000:4000, -8:0]]
     exact = oracle.pdf(data, data[rows], h)
-    assert_allclose(kde.pdf(data)[rows], exact, 0, 1e-6 * exact.max())
-    assert_allclose(kde.cdf(data)[rows], oracle.cdf(data, data[rows], h), 0, 1e-6)
+    assert_allclose(kde.pdf(data)[rows], exact, rtol=0, atol=1e-6 * exact.max())
+    assert_allclose(kde.cdf(data)[rows], oracle.cdf(data, data[rows], h), rtol=0, atol=1e-6)
     others = [oracle.logpdf(np.delete(data, i, 0), data[[i]], h)[0] for i in rows]
-    assert_allclose(kde.loo_logpdf()[rows], others, 1e-12, 1e-4)
+    assert_allclose(kde.loo_logpdf()[rows], others, rtol=1e-12, atol=1e-4)
     (x, y), f = kde.grid(64, (-3, 3))
-    assert_allclose(np.diag(f)[::8], oracle.pdf(data, np.c_[x, y][::8], h), 0, 1e-6 * exact.max())
+    assert_allclose(
+        np.diag(f)[::8], oracle.pdf(data, np.c_[x, y][::8], h), rtol=0, atol=1e-6 * exact.max()
+    )
 
 
 def test_logpdf_in_300_dimensions():
     data, x = 10 * oracle.normal(400, 300), 10 * oracle.normal(5, 300, seed=1)
-    assert_allclose(kc.KDE(data, 5).logpdf(x), oracle.logpdf(data, x, 5), 0, 1e-4)
+    assert_allclose(kc.KDE(data, 5).logpdf(x), oracle.logpdf(data, x, 5), rtol=0, atol=1e-4)
     assert np.isfinite(kc.KDE(data).loo_logpdf()).all()
 
 
@@ -93,8 +95,8 @@ def test_a_matrix_kernel_is_a_normal_mixture(d):
         pickle.loads(pickle.dumps(kc.KDE(data, bandwidth_matrix=matrix))),
         mixture(data, matrix),
     )
-    assert_allclose(kde.pdf(x), np.mean([part.pdf(x) for part in parts], axis=0), 1e-6)
-    assert_allclose(kde.cdf(x), np.mean([part.cdf(x) for part in parts], axis=0), 0, 3e-5)
+    assert_allclose(kde.pdf(x), np.mean([part.pdf(x) for part in parts], axis=0), rtol=1e-6)
+    assert_allclose(kde.cdf(x), np.mean([part.cdf(x) for part in parts], axis=0), rtol=0, atol=3e-5)
     covariance = np.cov(data.T, ddof=0) + matrix
     assert_allclose(np.cov(kde.sample(100_000, rng=0).T), covariance, atol=0.02)
     assert_allclose([kde.mean(), kde.var()], [data.mean(axis=0), np.diag(covariance)])
@@ -121,7 +123,7 @@ def test_slices_gradients_and_draws_agree_with_the_density(options):
     kde, x = kc.KDE(data, **options, weights=data[:, 0]), data[:4] + 0.03
     joint, step = kde.pdf(x), 1e-5 * np.eye(3)
     slopes = np.stack([kde.pdf(x + e) - kde.pdf(x - e) for e in step], axis=1) / 2e-5
-    assert_allclose(kde.derivative(x), slopes, 1e-4, 1e-6)
+    assert_allclose(kde.derivative(x), slopes, rtol=1e-4, atol=1e-6)
     for point, f in zip(x, joint, strict=True):
         one, two = kde.conditional({1: point[1]}), kde.conditional({2: point[2], 0: point[0]})
         assert one.pdf(point[[0, 2]]) * kde.marginal(1).pdf(point[1]) == pytest.approx(f, 1e-5)
@@ -143,10 +145,10 @@ def test_bounds_on_every_axis(d):
     signs = np.stack(np.meshgrid(*[[1, -1]] * d), axis=-1).reshape(-1, 1, d)
     exact = 2**d * oracle.pdf((signs * data).reshape(-1, d), x[:9], 0.4)
     kde = kc.KDE(data, 0.4, bounds=(0, None))
-    assert_allclose(kde.pdf(x)[:9], exact, 0, 1e-6 * exact.max())
+    assert_allclose(kde.pdf(x)[:9], exact, rtol=0, atol=1e-6 * exact.max())
     within = stats.norm.cdf(x[:, None], data, 0.4) - stats.norm.cdf(-x[:, None], data, 0.4)
-    assert_allclose(kde.cdf(x), within.prod(axis=2).mean(axis=1), 0, 1e-6)
-    assert_allclose(kde.sf(x), (1 - within).prod(axis=2).mean(axis=1), 0, 1e-6)
+    assert_allclose(kde.cdf(x), within.prod(axis=2).mean(axis=1), rtol=0, atol=1e-6)
+    assert_allclose(kde.sf(x), (1 - within).prod(axis=2).mean(axis=1), rtol=0, atol=1e-6)
 
 
 def test_labelled_arguments_are_matched_by_name():
@@ -170,9 +172,9 @@ def test_bands(n):
     u = (x[:, None] - data) / h
     terms = oracle.phi(u).prod(axis=2) * (2 - (u**2).sum(axis=2) / 2) / h**2
     band = kc.KDE(data, h).confidence_band(x, simultaneous=False, rng=0)
-    assert_allclose(band.density, terms.mean(axis=1), 1e-5)
-    assert_allclose(band.standard_error, terms.std(axis=1) / np.sqrt(n), 0.01)
-    assert_allclose(band.upper - band.lower, 3.92 * band.standard_error, 0.12)
+    assert_allclose(band.density, terms.mean(axis=1), rtol=1e-5)
+    assert_allclose(band.standard_error, terms.std(axis=1) / np.sqrt(n), rtol=0.01)
+    assert_allclose(band.upper - band.lower, 3.92 * band.standard_error, rtol=0.12)
     whole = kc.KDE(data, h).confidence_band(n_resamples=100, rng=0)
     assert whole.upper.shape == tuple(map(len, whole.x)) and (whole.upper > whole.lower).all()
 

@@ -18,8 +18,8 @@ def correlated(n, d=2):
 
 
 def test_rules_match_the_reference():
-    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL), KNOWN["plugin_scalar_pilot_h"], 1e-4)
-    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "ucv"), KNOWN["ucv_exact_h"], 1e-3)
+    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL), KNOWN["plugin_scalar_pilot_h"], rtol=1e-4)
+    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "ucv"), KNOWN["ucv_exact_h"], rtol=1e-3)
     normal = kc.KDE(oracle.FAITHFUL, bandwidth_matrix="normal_reference")
     assert_allclose(normal.bandwidth_matrix, KNOWN["Hns"])
     assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "normal_reference"), normal.bandwidth)
@@ -91,7 +91,9 @@ def test_likelihood_cv_maximises_the_likelihood():
             oracle.logpdf(np.delete(data, i, 0), data[[i]], np.exp(t))[0] for i in range(60)
         )
 
-    assert_allclose(kc.select_bandwidth(data, "lcv"), np.exp(minimize(loss, [-0.7, -0.7]).x), 2e-3)
+    assert_allclose(
+        kc.select_bandwidth(data, "lcv"), np.exp(minimize(loss, [-0.7, -0.7]).x), rtol=2e-3
+    )
 
 
 @pytest.mark.parametrize("kind", ["plain", "cauchy", "outlier", "bounded", "3-d"])
@@ -106,25 +108,25 @@ def test_the_lattice_agrees_with_exact_sums(rule, kind):
     if kind == "bounded" and rule != "matrix":
         data, options["bounds"] = abs(data), (0, None)
     found = [kc.KDE(data, method=method, **options).bandwidth for method in ("auto", "direct")]
-    assert_allclose(*found, 2e-3)
+    assert_allclose(*found, rtol=2e-3)
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_rules_follow_units_and_counts(rule):
     data, scales = correlated(500), np.array([1e-120, 1e90])
     h = kc.select_bandwidth(data, rule)
-    assert_allclose(kc.select_bandwidth((data[::-1] + 50) * scales, rule), h * scales, 1e-3)
-    assert_allclose(kc.select_bandwidth(data, rule, weights=np.full(500, 3.0)), h, 1e-3)
+    assert_allclose(kc.select_bandwidth((data[::-1] + 50) * scales, rule), h * scales, rtol=1e-3)
+    assert_allclose(kc.select_bandwidth(data, rule, weights=np.full(500, 3.0)), h, rtol=1e-3)
     counts = 1 + (np.arange(500) % 9 == 0)
     repeated = kc.select_bandwidth(data.repeat(counts, axis=0), rule)
-    assert_allclose(kc.select_bandwidth(data, rule, counts=counts), repeated, 1e-3)
+    assert_allclose(kc.select_bandwidth(data, rule, counts=counts), repeated, rtol=1e-3)
 
 
 @pytest.mark.parametrize("options", [{}, {"bandwidth_matrix": "auto"}])
 def test_an_outlier_does_not_move_the_bandwidth(options):
     data = correlated(20_000)
     spoilt = kc.KDE(np.vstack([data, [1e12, -1e9]]), **options)
-    assert_allclose(spoilt.bandwidth, kc.KDE(data, **options).bandwidth, 0.15)
+    assert_allclose(spoilt.bandwidth, kc.KDE(data, **options).bandwidth, rtol=0.15)
 
 
 def test_each_axis_has_its_own_rounding_floor():
@@ -143,7 +145,7 @@ def test_auto_says_which_rule_it_took():
     assert "(plugin)" in repr(kc.KDE(oracle.normal(300, 3)))
     data = oracle.normal(300, 7)
     assert "normal_reference" in repr(kc.KDE(data))
-    assert_allclose(kc.KDE(data).bandwidth, (4 / 9 / 300) ** (1 / 11), 0.2)
+    assert_allclose(kc.KDE(data).bandwidth, (4 / 9 / 300) ** (1 / 11), rtol=0.2)
 
 
 def test_other_kernels_are_converted():

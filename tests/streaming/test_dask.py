@@ -36,7 +36,7 @@ def test_collections_give_what_memory_gives(form, kind):
     h = kc.select_bandwidth(data, "sj", **ours)
     assert h == pytest.approx(kc.select_bandwidth(frame.a, "sj", **known), rel=1e-3)
     x, f = kc.density(data, h, 9, **ours)
-    assert_allclose(f, oracle.pdf(frame.a, x, h, weights=frame.w), 0, 4e-7)
+    assert_allclose(f, oracle.pdf(frame.a, x, h, weights=frame.w), rtol=0, atol=4e-7)
     histogram = kc.Histogram(data, 7, (-1, 1.1), **ours)
     assert_allclose(histogram.counts, np.histogram(frame.a, 7, (-1, 1.1), weights=frame.w)[0])
     assert_allclose(
@@ -136,7 +136,7 @@ def test_two_columns():
         dd.from_pandas(FRAME, npartitions=3)[["a", "b"]],
         da.from_array(values, (70_000, 1)),
     ):
-        assert_allclose(kc.KDE(data, 0.3).pdf(values[:9]), exact, 0, 1e-7)
+        assert_allclose(kc.KDE(data, 0.3).pdf(values[:9]), exact, rtol=0, atol=1e-7)
         assert_array_equal(kc.Histogram(data, 5).counts, np.histogramdd(values, 5)[0])
 
 
@@ -177,7 +177,7 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
         assert_weighted_as_the_table(frame.x, weights=frame.w)
     assert marker.exists() and kde.n == 240_000
     exact = oracle.pdf(np.concatenate([block(k) for k in range(12)]), X, 0.1)
-    assert_allclose(kde.pdf(X), exact, 0, 4e-7)
+    assert_allclose(kde.pdf(X), exact, rtol=0, atol=4e-7)
 
 
 def test_sorted_blocks_of_a_heavy_tail():

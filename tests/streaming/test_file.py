@@ -75,7 +75,7 @@ def test_version_1_files_open():
     data, weights = oracle.FAITHFUL, 1 + np.arange(272)
     kde = kc.KDE(kc.Sketch.load(oracle.DATA / "sketch-v1-line.npz"), 4)
     assert_allclose(
-        kde.pdf(data[:, 1]), oracle.pdf(data[:, 1], data[:, 1], 4, weights=weights), 1e-6
+        kde.pdf(data[:, 1]), oracle.pdf(data[:, 1], data[:, 1], 4, weights=weights), rtol=1e-6
     )
     kde, h = (
         kc.KDE(kc.Sketch.load(oracle.DATA / "sketch-v1-plane.npz"), [0.3, 4]),
@@ -83,7 +83,10 @@ def test_version_1_files_open():
     )
     exact = oracle.pdf(data, data, h, weights=weights)
     assert_allclose(
-        kde.pdf({"waiting": data[:, 1], "eruptions": data[:, 0]}), exact, 0, 1e-6 * exact.max()
+        kde.pdf({"waiting": data[:, 1], "eruptions": data[:, 0]}),
+        exact,
+        rtol=0,
+        atol=1e-6 * exact.max(),
     )
     assert kde.n == 256 * 272
 

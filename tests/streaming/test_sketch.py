@@ -49,12 +49,12 @@ def test_one_column_gives_what_memory_gives(kind, weighted):
     h = streamed.bandwidth
     x = oracle.queries(data, h, 15)
     exact = oracle.pdf(data, x, h, weights=weights)
-    assert_allclose(streamed.pdf(x), exact, 0, 1e-6 * exact.max())
-    assert_allclose(streamed.logpdf(x), np.log(exact), 0, 1e-4)
-    assert_allclose(streamed.cdf(x), oracle.cdf(data, x, h, weights=weights), 0, 1e-6)
+    assert_allclose(streamed.pdf(x), exact, rtol=0, atol=1e-6 * exact.max())
+    assert_allclose(streamed.logpdf(x), np.log(exact), rtol=0, atol=1e-4)
+    assert_allclose(streamed.cdf(x), oracle.cdf(data, x, h, weights=weights), rtol=0, atol=1e-6)
     histogram = kc.Histogram(sketch)
     exact = np.histogram(data, histogram.edges, weights=weights)[0]
-    assert_allclose(histogram.counts, exact, 1e-12, 1e-8 * weighted)
+    assert_allclose(histogram.counts, exact, rtol=1e-12, atol=1e-8 * weighted)
 
 
 @given(
@@ -69,7 +69,7 @@ def test_any_split_in_any_order(n, cuts, kind, seed):
     sketch = reduce(kc.Sketch.merge, np.random.default_rng(seed).permutation(parts))
     x = oracle.queries(data, 0.2, 5)
     exact = oracle.pdf(data, x, 0.2)
-    assert_allclose(kc.KDE(sketch, 0.2).pdf(x), exact, 0, 1e-6 * exact.max())
+    assert_allclose(kc.KDE(sketch, 0.2).pdf(x), exact, rtol=0, atol=1e-6 * exact.max())
 
 
 @pytest.mark.parametrize("rule", ["nrd0", "sj", "dpi", "isj", "ucv", "bcv"])
@@ -86,12 +86,12 @@ def test_the_rest_of_the_estimate(kernel, ax):
     data, sketch = normal_sketch()
     memory, streamed = (kc.KDE(x, 0.3, kernel=kernel, bounds=(-5, None)) for x in (data, sketch))
     streamed, x = pickle.loads(pickle.dumps(streamed)), np.linspace(-4, 4, 33)
-    assert_allclose(streamed.pdf(x), memory.pdf(x), 0, 4e-7)
-    assert_allclose(streamed.ppf([0.01, 0.5]), memory.ppf([0.01, 0.5]), 0, 2e-5)
-    assert_allclose(streamed.sf(x), memory.sf(x), 1e-4)
+    assert_allclose(streamed.pdf(x), memory.pdf(x), rtol=0, atol=4e-7)
+    assert_allclose(streamed.ppf([0.01, 0.5]), memory.ppf([0.01, 0.5]), rtol=0, atol=2e-5)
+    assert_allclose(streamed.sf(x), memory.sf(x), rtol=1e-4)
     assert stats.kstest(streamed.sample(5000, rng=0), memory.cdf).pvalue > 0.001
     assert_allclose(
-        streamed.confidence_band(x, rng=0)[1:], memory.confidence_band(x, rng=0)[1:], 1e-2
+        streamed.confidence_band(x, rng=0)[1:], memory.confidence_band(x, rng=0)[1:], rtol=1e-2
     )
     assert streamed.plot(ax, rug=True).lines
 
@@ -125,12 +125,12 @@ def test_two_columns_give_what_memory_gives(kind, weighted):
     )
     streamed = kc.KDE(sketch)
     h = streamed.bandwidth
-    assert_allclose(h, kc.select_bandwidth(data, weights=weights), 2e-3)
+    assert_allclose(h, kc.select_bandwidth(data, weights=weights), rtol=2e-3)
     x = oracle.queries(data, h, 10)
     exact = oracle.pdf(data, x, h, weights=weights)
-    assert_allclose(streamed.pdf(x), exact, 0, 1e-6 * exact.max())
-    assert_allclose(streamed.logpdf(x), np.log(exact), 0, 1e-4)
-    assert_allclose(streamed.cdf(x), oracle.cdf(data, x, h, weights=weights), 0, 1e-6)
+    assert_allclose(streamed.pdf(x), exact, rtol=0, atol=1e-6 * exact.max())
+    assert_allclose(streamed.logpdf(x), np.log(exact), rtol=0, atol=1e-4)
+    assert_allclose(streamed.cdf(x), oracle.cdf(data, x, h, weights=weights), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("options", [{"bandwidth": 0.2}, {"bandwidth_matrix": "plugin"}])
@@ -138,16 +138,16 @@ def test_the_rest_of_an_estimate_of_two_columns(options, ax):
     data, weights = oracle.normal(3 * N, 2) @ [[1, 0.5], [0, 1]], 1.0 + np.arange(3 * N) % 3
     memory = kc.KDE(data, weights=weights, **options)
     streamed = pickle.loads(pickle.dumps(kc.KDE(sketch_of(data, weights=weights), **options)))
-    assert_allclose(streamed.bandwidth_matrix, memory.bandwidth_matrix, 2e-3)
-    assert_allclose(streamed.grid(20).density, memory.grid(20).density, 0, 1e-5)
-    assert_allclose(streamed.marginal(1).pdf(0), memory.marginal(1).pdf(0), 1e-4)
+    assert_allclose(streamed.bandwidth_matrix, memory.bandwidth_matrix, rtol=2e-3)
+    assert_allclose(streamed.grid(20).density, memory.grid(20).density, rtol=0, atol=1e-5)
+    assert_allclose(streamed.marginal(1).pdf(0), memory.marginal(1).pdf(0), rtol=1e-4)
     assert_allclose(
         np.cov(streamed.sample(50_000, rng=0).T),
         np.cov(data.T) + memory.bandwidth_matrix,
         atol=0.03,
     )
     bands = [kde.confidence_band(data[:5], n_resamples=200, rng=0) for kde in (streamed, memory)]
-    assert_allclose(bands[0].standard_error, bands[1].standard_error, 0.02)
+    assert_allclose(bands[0].standard_error, bands[1].standard_error, rtol=0.02)
     assert streamed.plot(ax).collections
 
 
@@ -159,7 +159,9 @@ def test_memory_has_a_cap(d):
     with pytest.raises(ValueError, match="resolves no bandwidth under"):
         kc.KDE(sketch, 1e-3)
     exact = oracle.pdf(data, data[:9], 30)
-    assert_allclose(kc.KDE(sketch, 30).pdf(data[:9].squeeze()), exact, 0, 1e-6 * exact.max())
+    assert_allclose(
+        kc.KDE(sketch, 30).pdf(data[:9].squeeze()), exact, rtol=0, atol=1e-6 * exact.max()
+    )
 
 
 @pytest.mark.parametrize(
@@ -212,17 +214,17 @@ def test_iterators_memory_maps_and_times(tmp_path, monkeypatch):
     chunks = np.array_split(np.r_[np.nan, data], [1, 70_000])
     streamed = kc.KDE(iter(chunks), transform="log", nan_policy="omit")
     assert "1 row dropped" in repr(streamed)
-    assert_allclose(streamed.pdf([0.1, 1]), kc.KDE(data, transform="log").pdf([0.1, 1]), 1e-4)
+    assert_allclose(streamed.pdf([0.1, 1]), kc.KDE(data, transform="log").pdf([0.1, 1]), rtol=1e-4)
     np.save(tmp_path / "x.npy", data)
     monkeypatch.setattr("kdecore._streaming._sources.PIECE_VALUES", 2**16)
     sketch = kc.Sketch().update(np.load(tmp_path / "x.npy", mmap_mode="r"), counts=np.full(N, 2))
-    assert_allclose(kc.KDE(sketch, 0.1).pdf(1), oracle.pdf(data, [1], 0.1), 1e-6)
+    assert_allclose(kc.KDE(sketch, 0.1).pdf(1), oracle.pdf(data, [1], 0.1), rtol=1e-6)
     times = pd.Series(
         pd.Timestamp("2024-05-01", tz="Europe/Paris") + pd.to_timedelta(data[:999], "D")
     )
     for options in ({}, {"period": pd.Timedelta("1D")}):
         streamed = kc.KDE(iter([times[:500], times[500:]]), 3600, **options)
-        assert_allclose(streamed.pdf(times), kc.KDE(times, 3600, **options).pdf(times), 1e-5)
+        assert_allclose(streamed.pdf(times), kc.KDE(times, 3600, **options).pdf(times), rtol=1e-5)
 
 
 def test_a_last_edge_never_loses_its_ties():
@@ -254,7 +256,7 @@ def test_two_columns_with_detail_that_their_margins_do_not_show(kind):
     }[kind]
     kde = kc.KDE(iter(np.array_split(data, 4)))
     exact = oracle.pdf(data, data[:6], kde.bandwidth)
-    assert_allclose(kde.pdf(data[:6]), exact, 0, 1e-6 * exact.max())
+    assert_allclose(kde.pdf(data[:6]), exact, rtol=0, atol=1e-6 * exact.max())
 
 
 def test_rows_are_not_taken_for_chunks():
@@ -267,7 +269,7 @@ def test_auto_widens_to_what_the_cells_resolve_and_says_so():
     sketch = kc.Sketch(step=2**-10).update(data)
     kde = kc.KDE(sketch)
     assert "raised to the least that the sketch resolves" in repr(kde)
-    assert_allclose(kde.pdf([0, 1]), oracle.pdf(data, [0, 1], kde.bandwidth), 0, 1e-6)
+    assert_allclose(kde.pdf([0, 1]), oracle.pdf(data, [0, 1], kde.bandwidth), rtol=0, atol=1e-6)
     with pytest.raises(ValueError, match="resolves no bandwidth"):
         kc.KDE(sketch, "isj")
 
