@@ -1,9 +1,11 @@
 """Run a job in short chunks, on threads made for the call, with an optional progress bar."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+from threading import Thread
 from typing import Any, TypeVar
 
 from kdecore import _checks
@@ -64,39 +66,71 @@ class Runner:
         threads = min(threads, n, self.workers or available_workers()) if threads > 1 else 1
         rounds = -(-n // (threads * max(1, min(most, int(CHUNK_COST / cost)))))
         size = -(-n // (threads * rounds)) if n else 1
+        states: dict[int, S] = {}
+        errors: list[BaseException] = []
         stopped = False
 
-        def share(index: int, report: Callable[[int], Any] = int) -> S:
+        def share(index: int, report: Callable[[int], Any] = int) -> None:
             state = start()
             for first in range(index * size, n, threads * size):
-                if stopped:
-                    break
+                if stopped or errors:
+                    return
                 work(state, slice(first, min(first + size, n)))
                 report(min(threads * size, n - first))
-            return state
+            states[index] = state
+
+        def assist(index: int) -> None:
+            try:
+                share(index)
+            except BaseException as error:  # raised again in the calling thread
+                errors.append(error)
 
         if threads == 1 and n * cost < BAR_COST:
-            return [share(0)]
-        with self.bar(n, n * cost) as report, ThreadPoolExecutor(threads) as pool:
+            share(0)
+            return [states[0]]
+        # These are plain threads, since an executor takes no work once the main thread has ended.
+        helpers = [Thread(target=assist, args=(index,)) for index in range(1, threads)]
+        with self.bar(n, n * cost) as report:
             try:
-                others = [pool.submit(share, index) for index in range(1, threads)]
-                return [share(0, report)] + [other.result() for other in others]
+                for helper in helpers:
+                    helper.start()
+                share(0, report)
+                for helper in helpers:
+                    helper.join()
             finally:
                 stopped = True
+                for helper in filter(Thread.is_alive, helpers):
+                    helper.join()
+        if errors:
+            raise errors[0]
+        return [states[index] for index in range(threads)]
 
     @contextmanager
     def bar(self, total: int | None, cost: float = BAR_COST) -> Iterator[Callable[[int], Any]]:
         """Yield a function that advances a bar, which shows only after two seconds."""
-        if not self.progress or cost < BAR_COST:
+        nowhere_to_write = sys.stderr is None or getattr(sys.stderr, "closed", False)
+        if not self.progress or cost < BAR_COST or nowhere_to_write:
             yield int
             return
-        from tqdm.auto import tqdm  # slower to import than all of kdecore
-
         hidden = None if self.progress == "auto" else False  # None: unless on a terminal
-        with tqdm(
+        with _bar_class()(
             total=total, desc="kdecore", delay=2, disable=hidden, leave=False, unit_scale=True
         ) as bar:
             yield bar.update
+
+
+@cache
+def _bar_class() -> Any:
+    """tqdm's bar, without the traces that even a hidden one leaves in the process."""
+    from tqdm.auto import tqdm  # slower to import than all of kdecore
+    from tqdm.std import TqdmDefaultWriteLock
+
+    class Bar(tqdm):
+        monitor_interval = 0  # a monitor is a thread that never ends
+
+    # The default adds a lock between processes, and making it fixes their start method.
+    Bar.set_lock(TqdmDefaultWriteLock.th_lock)
+    return Bar
 
 
 SERIAL = Runner(1, False)

@@ -2,8 +2,9 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from matplotlib import pyplot
+from matplotlib import dates, pyplot
 from numpy.testing import assert_allclose
 
 import kdecore as kc
@@ -37,7 +38,7 @@ def test_a_long_tail_is_cropped_and_its_mass_stated(ax):
 def test_a_log_axis_keeps_areas_true(ax):
     x, y = kc.KDE(np.exp(Z), transform="log").plot(ax, band=True).lines[0].get_data()
     assert ax.get_xscale() == "log"
-    assert_allclose(np.trapezoid(y, np.log10(x)), 1, 1e-3)
+    assert_allclose(np.trapezoid(y, np.log10(x)), 1, rtol=1e-3)
 
 
 def test_groups_share_one_range(ax):
@@ -72,7 +73,7 @@ def test_two_columns(kind, times):
 def test_contours_lie_at_the_levels(ax):
     kde = kc.KDE(oracle.FAITHFUL)
     lines = kde.plot(ax, coverage=[0.5, 0.9], range=[(3, 6), None]).collections[0]
-    assert_allclose(lines.levels, kde.levels([0.9, 0.5]), 0.01)
+    assert_allclose(lines.levels, kde.levels([0.9, 0.5]), rtol=0.01)
 
 
 def test_histograms(ax):
@@ -86,3 +87,65 @@ def test_histograms(ax):
 def test_days_of_different_years_overlie(ax):
     kc.plot_groups({"a": TIMES, "b": TIMES + pd.Timedelta("400D")}, ax, period=86400)
     assert ax.lines[0].get_xdata()[0] == ax.lines[1].get_xdata()[0]
+
+
+def minutes(sd, seed=0):
+    """Durations about 100 minutes. Alone, an sd of 5 is drawn in minutes and one of 30 in hours."""
+    return pd.to_timedelta(100 + sd * oracle.normal(2000, seed=seed), "min")
+
+
+def peak(line):
+    return line.get_xdata()[line.get_ydata().argmax()]
+
+
+@pytest.mark.parametrize(("sds", "unit", "size"), [((5, 30), "minutes", 1), ((30, 5), "hours", 60)])
+def test_durations_on_one_axes_share_the_first_unit(sds, unit, size, ax):
+    first, second = map(minutes, sds)
+    kc.KDE(first).plot(ax)
+    kc.KDE(second).plot(ax)
+    kc.plot_groups({"group": second}, ax)
+    kc.Histogram(second, 9).plot(ax)
+    render(ax)
+    assert ax.get_xlabel() == unit
+    assert_allclose([size * peak(line) for line in ax.lines], 100, rtol=0.1)
+    edges = size * ax.patches[0].get_data().edges[[0, -1]]
+    assert_allclose(edges, second[[second.argmin(), second.argmax()]].total_seconds() / 60)
+
+
+@pytest.mark.parametrize("kind", ["scatter", "filled", "histogram"])
+def test_each_axis_of_a_map_keeps_its_unit(kind, ax):
+    kc.KDE({"a": minutes(5), "b": minutes(30, 1)}).plot(ax)
+    swapped = {"a": minutes(30), "b": minutes(5, 1)}
+    kc.Histogram(swapped).plot(ax) if kind == "histogram" else kc.KDE(swapped).plot(ax, kind=kind)
+    render(ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("a (minutes)", "b (hours)")
+    assert ax.dataLim.x1 > 170 and ax.dataLim.y1 < 5
+
+
+def test_shared_axes_share_a_unit_and_cleared_ones_forget_it(ax):
+    narrow, wide = kc.KDE(minutes(5)), kc.KDE(minutes(30))
+    narrow.plot(ax).clear()
+    assert wide.plot(ax).get_xlabel() == "hours"
+    below = ax.figure.add_subplot(212, sharex=ax)
+    assert peak(narrow.plot(below).lines[0]) == pytest.approx(100 / 60, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("zone", "clock"), [("+05:30", "17:30"), ("-03:00", "09:00"), ("Asia/Tokyo", "21:00")]
+)
+@pytest.mark.parametrize("kind", ["curve", "periodic", "histogram", "contour", "surface"])
+def test_ticks_show_the_clock_of_an_arrow_zone(kind, zone, clock):
+    noon = np.datetime64("2024-01-01T12:00", "s")  # in UTC
+    times = pa.array(noon + (1800 * Z).astype("m8[s]"), pa.timestamp("s", zone))
+    ax = pyplot.figure().add_subplot(projection="3d" if kind == "surface" else None)
+    if kind == "histogram":
+        kc.Histogram(times).plot(ax)
+    elif kind in ("curve", "periodic"):
+        kc.KDE(times, period=86400 if kind == "periodic" else None).plot(ax)
+    else:
+        kc.KDE({"when": times, "b": Z[::-1]}).plot(ax, kind=kind)
+    render(ax)
+    pyplot.close(ax.figure)
+    ticks = dates.date2num([noon, noon + np.timedelta64(10, "m")])
+    shown = f"01-01 {clock[:2]}" if kind == "surface" else clock  # its ticks stop at the hour
+    assert shown in ax.xaxis.get_major_formatter().format_ticks(ticks)[0]

@@ -9,6 +9,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from textwrap import dedent
 
 import numpy as np
@@ -18,10 +19,12 @@ from scipy.stats import norm
 
 import kdecore as kc
 import oracle
+from kdecore._threads import Runner
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
-# Seconds, with room for a busy machine. The loops are many times slower under `make sanitize`.
-ANSWER_TIME = 120 if "libasan" in os.environ.get("LD_PRELOAD", "") else 15
+# Seconds of processor time, which other programs on a busy machine do not add to. The promise is
+# one second. The loops are many times slower under `make sanitize`.
+ANSWER_TIME = 120 if "libasan" in os.environ.get("LD_PRELOAD", "") else 1
 PATIENCE = 600  # until a child counts as hung
 
 
@@ -112,6 +115,64 @@ def test_an_estimate_works_after_a_fork():
         assert process.stdout.read() == "True\n"
 
 
+@pytest.mark.parametrize("progress", ["auto", True])
+def test_a_progress_bar_leaves_no_trace_in_the_process(progress):
+    code = f"""
+        import multiprocessing, threading
+
+        kc.KDE(iter([rng.normal(size=100)]), {progress=})
+        print(multiprocessing.get_start_method(allow_none=True), threading.active_count())
+    """
+    with child(code) as process:
+        assert process.stdout.read() == "None 1\n"
+
+
+@pytest.mark.parametrize("progress", ["auto", True])
+def test_a_stream_is_read_without_standard_error(progress, monkeypatch):
+    with open(os.devnull, "w") as closed:
+        pass
+    for stream in (None, closed):
+        monkeypatch.setattr(sys, "stderr", stream)
+        assert kc.KDE(iter([oracle.normal(100)]), progress=progress).n == 100
+
+
+def test_a_thread_that_outlives_the_main_one_can_use_workers():
+    code = """
+        import threading
+
+        data = rng.normal(size=5000)
+
+        def densities(workers):
+            return kc.KDE(data, 1, method="direct", workers=workers).pdf(data)
+
+        def late():
+            threading.main_thread().join()
+            print(np.allclose(densities(2), densities(1)))
+
+        threading.Thread(target=late).start()
+    """
+    with child(code) as process:
+        assert process.stdout.read() == "True\n"
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_in_any_thread_reaches_the_caller(failing):
+    def work(chunk):
+        if chunk.start == failing:
+            raise MemoryError
+
+    before = threading.active_count()
+    with pytest.raises(MemoryError):
+        Runner(2, False).map(work, 100, 1e8)
+    assert threading.active_count() == before
+
+
+def processor_time(process):
+    """The seconds that all of its threads have run: utime and stime in proc(5)."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 @linux
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_ends_a_long_call_and_the_estimate_still_works(workers):
@@ -129,17 +190,21 @@ def test_ctrl_c_ends_a_long_call_and_the_estimate_still_works(workers):
                 call()
             except KeyboardInterrupt:
                 print("interrupted")
+            input()  # idle, while the parent reads the processor time
             running = sum(not thread.daemon for thread in threading.enumerate())
             print(np.array_equal(kde.pdf([0, 1]), before), running)
     """
     with child(code) as process:
         for call in calls:
             assert process.stdout.readline() == "started\n"
-            time.sleep(0.5)
+            started = processor_time(process)
+            while processor_time(process) < started + 0.5 and process.poll() is None:
+                time.sleep(0.01)  # until the call is well under way
             process.send_signal(signal.SIGINT)
-            sent = time.monotonic()
+            sent = processor_time(process)
             assert process.stdout.readline() == "interrupted\n", call
-            assert time.monotonic() - sent < ANSWER_TIME, call
+            assert processor_time(process) - sent < ANSWER_TIME, call
+            print(file=process.stdin, flush=True)
             assert process.stdout.readline() == "True 1\n", call
 
 

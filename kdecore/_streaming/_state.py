@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from kdecore._times import TimeAxis
 from kdecore._types import Floats
 from kdecore.core._binning import bin_cells
 from kdecore.core._cells import Cells, power_of_two
-from kdecore.core._tiles import Tiles
+from kdecore.core._tiles import Tiles, doublings
 
 FINEST = 2.0**-1000  # a step at which every value has a cell of its own
 FEW_CELLS = 2**17  # up to this many are kept however fine they are, so small data stay exact
@@ -108,7 +109,9 @@ def _chunk_step(
     step = before if before and before > FINEST else FINEST if fine else wanted
     gaps = np.diff(np.sort(pilot(column.values[0]).astype(float)))
     with np.errstate(over="ignore"):
-        while step < wanted and np.minimum(gaps / step, column.rows / len(gaps)).sum() > most / 4:
+        for _ in doublings():
+            if step >= wanted or np.minimum(gaps / step, column.rows / len(gaps)).sum() <= most / 4:
+                break
             step = max(2 * step, wanted / 2**20)
     return step
 
@@ -156,6 +159,21 @@ def of_chunk(sample: Sample, before: State | None, limits: Limits) -> State:
     )
 
 
+def plain_name(name: Hashable) -> Any:
+    """A column's name as JSON can hold it: a list for a tuple, and text for what JSON lacks."""
+    if isinstance(name, tuple):
+        return [plain_name(level) for level in name]
+    if isinstance(name, np.number | np.bool_):
+        name = name.item()
+    is_finite_float = isinstance(name, float) and math.isfinite(name)
+    return name if is_finite_float or isinstance(name, str | int | None) else str(name)
+
+
+def _same_name(one: Hashable, two: Hashable) -> bool:
+    """A loaded sketch has its names in their plain form, or only as text."""
+    return plain_name(one) == plain_name(two) or str(one) == str(two)
+
+
 def _require_alike(one: State, two: State) -> None:
     def kinds(state: State) -> list[str]:
         return [axis.holds for axis in state.axes]
@@ -165,7 +183,7 @@ def _require_alike(one: State, two: State) -> None:
             f"The sketch has columns of {kinds(one)}, and the new data of {kinds(two)}. Match them."
         )
     names = [[axis.name for axis in state.axes] for state in (one, two)]
-    if len(one.axes) > 1 and None not in names[0] + names[1] and names[0] != names[1]:
+    if len(one.axes) > 1 and None not in names[0] + names[1] and not all(map(_same_name, *names)):
         raise ValueError(f"The sketch has columns {names[0]}, not {names[1]}. Pass them in order.")
     if one.sampled != two.sampled:
         raise ValueError("Only some of the data have sampling weights. Pass them for all, or none.")
@@ -208,7 +226,9 @@ def _tidy(state: State, limits: Limits, runner: Runner, due: bool, settled: floa
             some = _quantiles(layers[0])
             if not _may_be_a_tail(some, state.ordered and limits.step is None):
                 cells = cells.coarsen(limits.wanted(some, j))
-        while len(cells) > most:
+        for _ in doublings():
+            if len(cells) <= most:
+                break
             cells = cells.coarsen(max(2 * cells.step, power_of_two(np.diff(cells.edges).min())))
         columns.append((*(layer.coarsen(cells.step) for layer in layers[:-1]), cells))
     tiles, room = state.tiles, 0.75 * limits.memory
@@ -218,7 +238,9 @@ def _tidy(state: State, limits: Limits, runner: Runner, due: bool, settled: floa
         scales = np.array([power_of_two(abs(low) * 2.0**-60) for low in state.low])
         finest = np.maximum(finest, scales * (finest < 1e-290))
         tiles = tiles.coarsen(finest).settle(runner)
-        while tiles.nbytes > 0.7 * room:  # the rest is for the next rows
+        for _ in doublings(axes=2):
+            if tiles.nbytes <= 0.7 * room:  # the rest is for the next rows
+                break
             finer = np.arange(2) == np.argmin(np.log(tiles.step) - np.log(finest))
             tiles = tiles.coarsen(tiles.step * (1 + finer)).settle(runner)
     return replace(state, columns=tuple(columns), tiles=tiles)

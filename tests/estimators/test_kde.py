@@ -11,7 +11,6 @@ import oracle
 
 Z = oracle.normal(500)
 AT = np.array([-1, 0, 1])
-PLAIN = np.array([0.266858, 0.365383, 0.247681])
 
 
 @pytest.mark.parametrize("column", oracle.COLUMNS)
@@ -19,33 +18,34 @@ def test_densities_match_r(column):
     data, reference = oracle.COLUMNS[column], oracle.REFERENCE[column]
     gaussian, compact = reference["gaussian"], dict(reference["compact"])
     values = kc.KDE(data, gaussian["h"], method="direct").pdf(gaussian["x"])
-    assert_allclose(values, gaussian["pdf"], 1e-10)
+    assert_allclose(values, gaussian["pdf"], rtol=1e-10)
     h = compact.pop("h")
     for name, expected in compact.items():
         name = {"cosine": "raised_cosine", "optcosine": "cosine"}.get(name, name)
-        assert_allclose(kc.KDE(data, h, kernel=name).pdf(gaussian["x"]), expected, 1e-9)
+        assert_allclose(kc.KDE(data, h, kernel=name).pdf(gaussian["x"]), expected, rtol=1e-9)
 
 
 def test_far_outlier():
-    _, values = kc.density(np.append(Z, 1e5), 0.3, 3, (-1, 1))
-    assert_allclose(values, [0.266325, 0.364654, 0.247187], atol=1e-6)
+    data = np.append(Z, 1e5)
+    _, values = kc.density(data, 0.3, 3, (-1, 1))
+    assert_allclose(values, oracle.pdf(data, AT, 0.3), rtol=0, atol=4e-7)
 
 
 def test_large_offset():
-    values = kc.KDE(1.7e9 + Z * 1e-3, 3e-4).pdf(1.7e9 + AT * 1e-3)
-    assert_allclose(values, [266.873, 365.385, 247.686], atol=1e-3)
+    data, x = 1.7e9 + Z * 1e-3, 1.7e9 + AT * 1e-3
+    assert_allclose(kc.KDE(data, 3e-4).pdf(x), oracle.pdf(data, x, 3e-4), rtol=0, atol=4e-4)
 
 
 def test_log_tails():
-    values = kc.KDE(np.append(Z, Z + 30), 0.2).logpdf([6, 10, 15, 70])
-    assert_allclose(values, [-113.819, -607.215, -1546.5, -17057.7], 1e-5)
+    data, x = np.append(Z, Z + 30), [6, 10, 15, 70]
+    assert_allclose(kc.KDE(data, 0.2).logpdf(x), oracle.logpdf(data, x, 0.2), rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("n", [1, 37, 20_000])
 def test_constant_data_work_with_a_number(n):
     kde = kc.KDE(np.full(n, 1234.567), 2)
-    assert_allclose(kde.pdf(1234.567), oracle.phi(0) / 2, 1e-6)
-    assert_allclose(np.trapezoid(*kde.grid()[::-1]), 1, 1e-3)
+    assert_allclose(kde.pdf(1234.567), oracle.phi(0) / 2, rtol=1e-6)
+    assert_allclose(np.trapezoid(*kde.grid()[::-1]), 1, rtol=1e-3)
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
@@ -66,7 +66,9 @@ def test_a_negative_density_has_no_log():
 
 
 def test_grids_inside_the_data_have_plain_values():
-    assert_allclose(kc.KDE(Z, 0.3).grid(3, (-1, 1)), [AT, PLAIN], atol=1e-6)
+    assert_allclose(
+        kc.KDE(Z, 0.3).grid(3, (-1, 1)), [AT, oracle.pdf(Z, AT, 0.3)], rtol=0, atol=4e-7
+    )
     x, values = kc.density(Z, 0.3, 2, (Z.min(), Z.max()))
     assert_allclose(values, oracle.pdf(Z, x, 0.3), atol=4e-7)
 
@@ -78,7 +80,7 @@ def test_the_default_grid_integrates_to_one(name, order, kind, n):
     x, values = kc.density(oracle.HARD_DATA[kind](n), 0.1, kernel=kc.Kernel(name, order))
     assert len(x) >= 512
     assert (np.diff(x) > 0).all()
-    assert_allclose(np.trapezoid(values, x), 1, 1e-3)
+    assert_allclose(np.trapezoid(values, x), 1, rtol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,8 @@ def test_bad_grids_are_refused(arguments, message):
 
 def test_repr_says_what_was_done():
     kde = kc.KDE(oracle.COLUMNS["waiting"], "sj", adjust=2)
-    assert repr(kde) == "KDE(n=272, kernel=gaussian, bandwidth=4.994 (sj, times 2))"
+    h = 2 * oracle.REFERENCE["waiting"]["bandwidth"]["sj_ste"]["exact"]
+    assert repr(kde) == f"KDE(n=272, kernel=gaussian, bandwidth={h:.4g} (sj, times 2))"
     assert "effective n=2.6" in repr(kc.KDE([1, 2, 3], 1, weights=[1, 2, 3]))
 
 
@@ -118,7 +121,7 @@ def test_a_read_only_map_is_not_copied(tmp_path):
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < mapped.nbytes / 4
-    assert_allclose(kde.pdf(0), oracle.pdf(mapped, [0], 0.1), 2e-6)
+    assert_allclose(kde.pdf(0), oracle.pdf(mapped, [0], 0.1), rtol=2e-6)
 
 
 def test_plot_draws_the_density_and_keeps_names_as_text(ax):

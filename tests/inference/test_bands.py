@@ -23,9 +23,55 @@ def test_asymptotic_intervals_match_r(column, kernel, bias, key):
     kde = kc.KDE(oracle.COLUMNS[column], known[kernel]["h"], kernel=kernel)
     band = kde.confidence_band(known["x"], bias=bias, **POINTWISE)
     centre, error = (np.array(known[kernel][key][name]) for name in ("centre", "se"))
-    assert_allclose(band.standard_error, error, 1e-4)
+    assert_allclose(band.standard_error, error, rtol=1e-4)
     limits = [centre, (centre - 1.959964 * error).clip(0), centre + 1.959964 * error]
-    assert_allclose(band[1:], limits, 1e-4)
+    assert_allclose(band[1:], limits, rtol=1e-4)
+
+
+def centre_and_error(data, shares, h, kernel, bias):
+    """The estimate less its estimated bias, or at a narrower bandwidth; and the plain error."""
+    if bias == "undersmooth":
+        h = h * (1 / (shares @ shares)) ** -0.1  # Kish's effective n
+    m = terms(data, X, h, kernel)
+    centre = m @ shares
+    error = np.sqrt(np.square(m - centre[:, None]) @ shares**2)
+    if bias == "plugin":
+        u = (X[:, None] - data) / h
+        if kernel == "gaussian":
+            variance, second = 1, (u**2 - 1) * oracle.phi(u)
+        else:  # Epanechnikov's has no second derivative, so the triweight's is used
+            variance, second = 1 / 5, 105 / 16 * (6 * u**2 - 5 * u**4 - 1) * (abs(u) < 1)
+        centre = centre - variance * h**2 * (second @ shares / h**3) / 2
+    return centre, error
+
+
+@pytest.mark.parametrize("bias", ["plugin", "undersmooth"])
+@pytest.mark.parametrize(("kernel", "h"), [("gaussian", 0.4), ("epanechnikov", 0.9)])
+@pytest.mark.parametrize(("n", "weighted"), [(500, False), (500, True), (30_000, False)])
+def test_plugin_and_undersmoothed_intervals_follow_their_formulas(n, weighted, kernel, h, bias):
+    data = oracle.normal(n)
+    weights = np.exp(data / 2) if weighted else np.ones(n)
+    centre, error = centre_and_error(data, weights / weights.sum(), h, kernel, bias)
+    kde = kc.KDE(data, h, kernel=kernel, weights=weights if weighted else None)
+    band = kde.confidence_band(X, bias=bias, **POINTWISE)
+    assert_allclose(band.density, centre, rtol=0, atol=1e-6)
+    assert_allclose(band.standard_error, error, rtol=1e-4)
+    limits = [centre - 1.959964 * error, centre + 1.959964 * error]
+    assert_allclose([band.lower, band.upper], limits, rtol=1e-4)
+
+
+@pytest.mark.parametrize("bias", ["plugin", "undersmooth"])
+def test_plugin_and_undersmoothed_bands_agree_with_resampling_rows(bias):
+    n, h = 3000, 0.4
+    data, shares = oracle.normal(n), np.full(n, 1 / n)
+    centre, error = centre_and_error(data, shares, h, "gaussian", bias)
+    m = terms(data, X, h * n**-0.1 if bias == "undersmooth" else h)
+    deviations = (np.random.default_rng(1).multinomial(n, shares, 3000) / n - shares) @ m.T
+    multiple = np.quantile((abs(deviations) / error).max(axis=1), 0.95)
+    band = kc.KDE(data, h).confidence_band(X, bias=bias, n_resamples=4000, rng=0)
+    assert_allclose(band.density, centre, rtol=0, atol=1e-6)
+    # Each of the two simulated quantiles has a standard error of about 1%.
+    assert_allclose(band.upper - band.lower, 2 * multiple * error, rtol=0.05)
 
 
 @pytest.mark.parametrize(("name", "order"), oracle.KERNELS)
@@ -36,7 +82,7 @@ def test_standard_errors_of_long_weighted_data(name, order):
     m = terms(data, X, 0.3, name, order)
     exact = np.square(m - (m @ p)[:, None]) @ p**2
     kde = kc.KDE(data, 0.3, kernel=kc.Kernel(name, order), weights=p)
-    assert_allclose(kde.pointwise_variance(X), exact, 2e-2 if name == "uniform" else 1e-3)
+    assert_allclose(kde.pointwise_variance(X), exact, rtol=2e-2 if name == "uniform" else 1e-3)
     band = kde.confidence_band(X, rng=0)
     assert (band.lower < band.density).all() and (band.density < band.upper).all()
 
@@ -55,20 +101,20 @@ def test_the_cell_bootstrap_agrees_with_resampling_rows(n, design):
     options = {"n_resamples": 4000, "rng": 0, "cluster": labels if design == "cluster" else None}
     band = kde.confidence_band(X, simultaneous=False, **options)
     error = curves.std(axis=0)
-    assert_allclose(band.standard_error, error, 0.06)
+    assert_allclose(band.standard_error, error, rtol=0.06)
     assert_allclose((np.quantile(curves, [0.025, 0.975], axis=0) - band[2:]) / error, 0, atol=0.25)
     multiple = np.quantile((abs(curves - band.density) / error).max(axis=1), 0.95)
     for method in ("bootstrap", "asymptotic"):
         joint = kde.confidence_band(X, method=method, **options)
-        assert_allclose(joint.upper - joint.lower, 2 * multiple * error, 0.1)
+        assert_allclose(joint.upper - joint.lower, 2 * multiple * error, rtol=0.1)
 
 
 def test_counts_are_repeated_rows():
     values, counts = oracle.normal(50), np.arange(50) % 7 + 20
     counted = kc.KDE(values, 0.4, counts=counts).confidence_band(X, rng=0, n_resamples=4000)
     repeated = kc.KDE(values.repeat(counts), 0.4).confidence_band(X, rng=0, n_resamples=4000)
-    assert_allclose(counted.standard_error, repeated.standard_error, 1e-5)
-    assert_allclose(counted.upper - counted.lower, repeated.upper - repeated.lower, 0.05)
+    assert_allclose(counted.standard_error, repeated.standard_error, rtol=1e-5)
+    assert_allclose(counted.upper - counted.lower, repeated.upper - repeated.lower, rtol=0.05)
 
 
 def test_copies_in_a_cluster_add_no_information():
@@ -77,8 +123,8 @@ def test_copies_in_a_cluster_add_no_information():
     kde = kc.KDE(np.append(data.repeat(4), np.nan), 0.3, nan_policy="omit")
     band = kde.confidence_band(X, cluster=np.append(labels.repeat(4), None), rng=0)
     alone = kc.KDE(data, 0.3).confidence_band(X, rng=0)
-    assert_allclose(band.standard_error, alone.standard_error, 1e-2)
-    assert_allclose(band.upper - band.lower, alone.upper - alone.lower, 0.08)
+    assert_allclose(band.standard_error, alone.standard_error, rtol=1e-2)
+    assert_allclose(band.upper - band.lower, alone.upper - alone.lower, rtol=0.08)
 
 
 @pytest.mark.parametrize("simultaneous", [True, False])

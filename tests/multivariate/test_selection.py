@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 
 import kdecore as kc
 import oracle
@@ -18,14 +18,69 @@ def correlated(n, d=2):
 
 
 def test_rules_match_the_reference():
-    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL), KNOWN["plugin_scalar_pilot_h"], 1e-4)
-    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "ucv"), KNOWN["ucv_exact_h"], 1e-3)
+    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL), KNOWN["plugin_scalar_pilot_h"], rtol=1e-4)
+    assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "ucv"), KNOWN["ucv_exact_h"], rtol=1e-3)
     normal = kc.KDE(oracle.FAITHFUL, bandwidth_matrix="normal_reference")
     assert_allclose(normal.bandwidth_matrix, KNOWN["Hns"])
     assert_allclose(kc.select_bandwidth(oracle.FAITHFUL, "normal_reference"), normal.bandwidth)
-    assert_allclose(
-        kc.KDE(oracle.FAITHFUL, bandwidth_matrix="plugin").bandwidth_matrix, KNOWN["Hpi"], 0.35
-    )
+
+
+def plugin_matrix(data, last_pilot=None):
+    """The two-stage plug-in on sphered data, with one scalar pilot a stage, from all pairs."""
+    n, d = data.shape
+    root = np.linalg.cholesky(np.cov(data.T))
+    z = np.linalg.solve(root, data.T).T
+    gaps = (z[:, None] - z).reshape(-1, d)
+
+    def laplacian_at_0(m):
+        """The size of the m-th power of the Laplacian of the standard normal density, at 0."""
+        return np.prod(d + 2 * np.arange(m)) / (2 * np.pi) ** (d / 2)
+
+    def pilot(m, next_functional):
+        return (2 * laplacian_at_0(m) / (n * abs(next_functional))) ** (1 / (2 * m + d + 2))
+
+    g = pilot(3, laplacian_at_0(4) / np.sqrt(2) ** (d + 8))  # pairs of normal rows differ by √2
+    r2 = np.square(gaps / g).sum(axis=1)
+    cubic = r2**3 - 3 * (d + 4) * r2**2 + 3 * (d + 2) * (d + 4) * r2 - d * (d + 2) * (d + 4)
+    g = pilot(2, np.mean(cubic * oracle.phi(gaps / g).prod(axis=1)) / g ** (d + 6))
+    g = last_pilot or g
+    u = gaps / g
+    density = oracle.phi(u).prod(axis=1)
+
+    def log_amise(entries):
+        factor = np.zeros((d, d))
+        factor[np.tril_indices(d)] = entries
+        matrix = factor @ factor.T
+        # The operator tr(H D²), applied twice to the normal density, multiplies it by a quartic.
+        hu = u @ matrix
+        once = (hu * u).sum(axis=1) - np.trace(matrix)
+        twice = once**2 - 4 * (hu * hu).sum(axis=1) + 2 * np.trace(matrix @ matrix)
+        squared_bias = np.mean(twice * density) / g ** (d + 4) / 4
+        return np.log(1 / (n * np.sqrt(np.linalg.det(4 * np.pi * matrix))) + squared_bias)
+
+    factor = np.zeros((d, d))
+    factor[np.tril_indices(d)] = minimize(log_amise, 0.3 * np.eye(d)[np.tril_indices(d)]).x
+    return root @ factor @ factor.T @ root.T
+
+
+@pytest.mark.parametrize(("method", "rtol"), [("auto", 1e-3), ("direct", 1e-4)])
+@pytest.mark.parametrize("data", [oracle.FAITHFUL, correlated(150, 3)])
+def test_the_plugin_matrix_follows_its_formula(data, method, rtol):
+    found = kc.KDE(data, bandwidth_matrix="plugin", method=method).bandwidth_matrix
+    assert_allclose(found, plugin_matrix(data), rtol=rtol)
+
+
+def test_hpi_differs_only_in_its_pilot():
+    """ks's Hpi takes the SAMSE pilot of Duong and Hazelton (2003), and is here 17% to 24% larger.
+
+    The pilot that matches its determinant gives all of its entries.
+    """
+
+    def excess(g):
+        return np.linalg.det(plugin_matrix(oracle.FAITHFUL, g)) / np.linalg.det(KNOWN["Hpi"]) - 1
+
+    pilot = brentq(excess, 0.3, 1, xtol=1e-5)
+    assert_allclose(plugin_matrix(oracle.FAITHFUL, pilot), KNOWN["Hpi"], rtol=1e-4)
 
 
 def test_likelihood_cv_maximises_the_likelihood():
@@ -36,7 +91,9 @@ def test_likelihood_cv_maximises_the_likelihood():
             oracle.logpdf(np.delete(data, i, 0), data[[i]], np.exp(t))[0] for i in range(60)
         )
 
-    assert_allclose(kc.select_bandwidth(data, "lcv"), np.exp(minimize(loss, [-0.7, -0.7]).x), 2e-3)
+    assert_allclose(
+        kc.select_bandwidth(data, "lcv"), np.exp(minimize(loss, [-0.7, -0.7]).x), rtol=2e-3
+    )
 
 
 @pytest.mark.parametrize("kind", ["plain", "cauchy", "outlier", "bounded", "3-d"])
@@ -51,25 +108,25 @@ def test_the_lattice_agrees_with_exact_sums(rule, kind):
     if kind == "bounded" and rule != "matrix":
         data, options["bounds"] = abs(data), (0, None)
     found = [kc.KDE(data, method=method, **options).bandwidth for method in ("auto", "direct")]
-    assert_allclose(*found, 2e-3)
+    assert_allclose(*found, rtol=2e-3)
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_rules_follow_units_and_counts(rule):
     data, scales = correlated(500), np.array([1e-120, 1e90])
     h = kc.select_bandwidth(data, rule)
-    assert_allclose(kc.select_bandwidth((data[::-1] + 50) * scales, rule), h * scales, 1e-3)
-    assert_allclose(kc.select_bandwidth(data, rule, weights=np.full(500, 3.0)), h, 1e-3)
+    assert_allclose(kc.select_bandwidth((data[::-1] + 50) * scales, rule), h * scales, rtol=1e-3)
+    assert_allclose(kc.select_bandwidth(data, rule, weights=np.full(500, 3.0)), h, rtol=1e-3)
     counts = 1 + (np.arange(500) % 9 == 0)
     repeated = kc.select_bandwidth(data.repeat(counts, axis=0), rule)
-    assert_allclose(kc.select_bandwidth(data, rule, counts=counts), repeated, 1e-3)
+    assert_allclose(kc.select_bandwidth(data, rule, counts=counts), repeated, rtol=1e-3)
 
 
 @pytest.mark.parametrize("options", [{}, {"bandwidth_matrix": "auto"}])
 def test_an_outlier_does_not_move_the_bandwidth(options):
     data = correlated(20_000)
     spoilt = kc.KDE(np.vstack([data, [1e12, -1e9]]), **options)
-    assert_allclose(spoilt.bandwidth, kc.KDE(data, **options).bandwidth, 0.15)
+    assert_allclose(spoilt.bandwidth, kc.KDE(data, **options).bandwidth, rtol=0.15)
 
 
 def test_each_axis_has_its_own_rounding_floor():
@@ -88,7 +145,7 @@ def test_auto_says_which_rule_it_took():
     assert "(plugin)" in repr(kc.KDE(oracle.normal(300, 3)))
     data = oracle.normal(300, 7)
     assert "normal_reference" in repr(kc.KDE(data))
-    assert_allclose(kc.KDE(data).bandwidth, (4 / 9 / 300) ** (1 / 11), 0.2)
+    assert_allclose(kc.KDE(data).bandwidth, (4 / 9 / 300) ** (1 / 11), rtol=0.2)
 
 
 def test_other_kernels_are_converted():
