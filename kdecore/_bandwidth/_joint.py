@@ -155,7 +155,8 @@ def _search(
     start = np.maximum(table.reference, table.floors)
     lowest = np.log(np.maximum(table.floors / start, NARROWEST_SEARCHED))
     highest = np.log(np.maximum(table.ceilings / start, 1))
-    t, radius = np.zeros(table.d), math.log(BAND) if banded else math.inf
+    t: Floats = np.zeros(table.d)
+    radius = math.log(BAND) if banded else math.inf
     for _ in range(MAX_BANDS):
         low, high = np.maximum(t - radius, lowest), np.minimum(t + radius, highest)
         if banded:  # a Gaussian's self-convolution is wider by the root of 2

@@ -107,7 +107,8 @@ def resolve(column: Fit, ends: tuple[float, float], d: int, least: int = 0) -> t
 def _evened(x: Floats, domain: Domain, size: int) -> Floats:
     """Points between the same ends, evenly spaced on the scale of any transform."""
     if domain.transform and domain.holds(x[0], x[-1]):
-        inner = domain.outward(evenly(*domain.inward(x[[0, -1]]), len(x))[1:-1])
+        low, high = domain.inward(x[[0, -1]])
+        inner = domain.outward(evenly(low, high, len(x))[1:-1])
         return np.concatenate([x[:1], inner, x[-1:]])
     even = np.allclose(np.diff(x), (x[-1] - x[0]) / (len(x) - 1), rtol=1e-6, atol=0)
     return x if even else evenly(x[0], x[-1], size)

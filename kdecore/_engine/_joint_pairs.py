@@ -49,7 +49,8 @@ class JointPairs:
     def __init__(self, summary: Summary, units: Floats, method: str) -> None:
         self.summary, self.units, self.n = summary, units, summary.size
         self._exact = method == "direct" or summary.d not in FEW_ROWS
-        self._narrowest = self._widest = np.zeros(summary.d)
+        self._narrowest: Floats = np.zeros(summary.d)
+        self._widest: Floats = np.zeros(summary.d)
         self._layers: list[Layer] = []
 
     def prepare(self, narrowest: Floats, widest: Floats) -> None:
@@ -83,7 +84,8 @@ class _Layering:
         self.walls = [summary.walls_of(axis) for axis in range(summary.d)]
 
     def layers(self) -> list[Layer]:
-        points, layers, close_pairs = self.summary.rows, [], 0.0
+        layers: list[Layer] = []
+        points, close_pairs = self.summary.rows, 0.0
         few = FEW_BOUNDED_ROWS if self.summary.walls else FEW_ROWS[points.d]
         for _ in range(MAX_LAYERS):
             if points.n <= few:
