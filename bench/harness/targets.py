@@ -30,10 +30,17 @@ def faster(times: float, *peers: str, subject: str = OURS) -> Target:
     return target
 
 
-def time_within(times: float, other: str) -> Target:
-    """Take at most `times` the time of `other`."""
-    text = f"time at most {times:g}x that of {other}"
-    return lambda m: judge(text, _ratio(m[OURS].seconds, m[other].seconds), high=times)
+def time_within(times: float, other: str, or_seconds: float = 0) -> Target:
+    """Take at most `times` the time of `other`, or else under `or_seconds`."""
+    text = f"time at most {times:g}x that of {other}" + f", or {or_seconds:g} s" * (or_seconds > 0)
+
+    def target(measured: Measured) -> Verdict:
+        seconds, theirs = measured[OURS].seconds, measured[other].seconds
+        return judge(
+            text, _ratio(seconds, theirs), high=max(times, _ratio(or_seconds, theirs) or 0)
+        )
+
+    return target
 
 
 def memory_within(times: float, other: str) -> Target:
