@@ -1,4 +1,4 @@
-"""Turn the containers that users hold into NumPy columns."""
+"""A column's values as the engine's numbers, and its labels as codes."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from kdecore._input._arrays import fill_gaps, is_missing, read_array, read_numbers
+from kdecore._input._tables import is_instance
 from kdecore._types import Array, Floats
 
 PILOT_ROWS = 1024  # enough to place a window that misses about 0.2% of the data
@@ -19,66 +21,9 @@ def pilot(values: Array, rows: int = PILOT_ROWS) -> Array:
     return values[..., :: max(1, values.shape[-1] // rows)]
 
 
-def named_columns(data: Any) -> list[tuple[Hashable, Any]] | None:
-    """The columns of a data frame, table, mapping or record array; None for anything else."""
-    if isinstance(data, np.ndarray):
-        return [(name, data[name]) for name in data.dtype.names] if data.dtype.names else None
-    if hasattr(data, "column_names"):  # Arrow
-        return list(zip(data.column_names, data.columns, strict=True))
-    if hasattr(data, "get_columns"):  # Polars
-        return [(column.name, column) for column in data.get_columns()]
-    if isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "items")):
-        return list(data.items())
-    return None
-
-
-def to_numpy(values: Any, what: str) -> Array:
-    """`numpy.asarray`, with masked entries missing."""
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"{what} has rows of unequal length. Pass a rectangular array.") from error
-    if (
-        isinstance(values, np.ma.MaskedArray)
-        and array.dtype.kind in "fiubmMO"
-        and values.mask.any()
-    ):
-        missing = np.array("NaT", array.dtype) if array.dtype.kind in "mM" else np.nan
-        return np.where(values.mask, missing, array)
-    return array
-
-
-def is_missing(value: Any) -> bool:
-    """Whether an object is one of the markers of a missing value."""
-    markers = ("NoneType", "NAType", "NaTType", "MaskedConstant")
-    return type(value).__name__ in markers or (isinstance(value, float) and value != value)
-
-
 def as_array(values: Any, what: str) -> Array:
     """An array of real numbers, not copied if it can be helped, with NaN for what is missing."""
-    array = to_numpy(values, what)
-    if array.dtype.kind == "O":
-        array = _from_objects(array, what)
-    if array.dtype.kind not in "fiub":
-        raise TypeError(f"{what} holds {array.dtype} values. Convert them to real numbers first.")
-    return array
-
-
-def _from_objects(array: Array, what: str) -> Array:
-    def convert(value: Any) -> float:
-        if is_missing(value):
-            return np.nan
-        if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
-            raise TypeError(
-                f"{what} holds {type(value).__name__} values, such as {value!r:.40}. "
-                "The argument must be free of strings and objects: pass real numbers."
-            )
-        try:
-            return float(value)
-        except OverflowError:
-            raise ValueError(f"{what} holds a number too large for float64. Rescale it.") from None
-
-    return np.array([convert(value) for value in array.flat], dtype=float).reshape(array.shape)
+    return fill_gaps(read_numbers(values, what))
 
 
 def subtract(integers: Array, origin: int) -> Floats:
@@ -105,8 +50,11 @@ class Axis:
 
     @staticmethod
     def of(array: Array, name: Hashable) -> Axis:
-        if _is_long(array) and array.size:
-            some = np.sort(pilot(array, 64))
+        if _is_long(array):
+            present = np.ma.compressed(array) if np.ma.is_masked(array) else array
+            if not present.size:
+                return Axis(name)
+            some = np.sort(pilot(present, 64))
             middle = int(some[len(some) // 2])
             spread = int(some[3 * len(some) // 4]) - int(some[len(some) // 4])
             if abs(middle) > max(2**52, 4 * spread):
@@ -125,12 +73,13 @@ class Axis:
 
     def encode(self, values: Any, what: str) -> Array:
         """The engine's numbers for these values, in any real dtype."""
-        array = as_array(values, what)
+        array = read_numbers(values, what)
         if not self.origin:
-            return array
-        if _is_long(array):
-            return subtract(array, self.origin)
-        return array.astype(float) - float(self.origin)
+            return fill_gaps(array)
+        if not _is_long(array):
+            return fill_gaps(array).astype(float) - float(self.origin)
+        differences = subtract(np.ma.filled(array, 0), self.origin)
+        return np.where(np.ma.getmask(array), np.nan, differences)
 
     def decode(self, values: Floats) -> Any:
         return values + float(self.origin) if self.origin else values
@@ -163,12 +112,16 @@ def find_axis(axes: Sequence[Axis], key: Any) -> int:
 
 def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
     """Number the distinct labels of a column: each row's number, -1 if missing, and the labels."""
-    if hasattr(values, "factorize"):  # pandas
+    if is_instance(values, "pandas", "Series", "Index", "Categorical"):  # hashes, with no sort
         codes, labels = values.factorize()
         return codes, list(labels)
-    array = to_numpy(values, what)
+    array, _ = read_array(values, what)
     if array.ndim != 1:
         raise ValueError(f"{what} has shape {array.shape}. Pass one label for each row.")
+    if isinstance(array, np.ma.MaskedArray):
+        codes = np.full(len(array), -1)
+        codes[~array.mask], labels = factorize(array.compressed(), what)
+        return codes, labels
     if array.dtype.kind == "O":
         numbers: dict[Any, int] = {}
         codes = np.array([numbers.setdefault(label, len(numbers)) for label in array], np.intp)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._columns import Axis, as_array, named_columns, to_numpy
+from kdecore._columns import Axis, as_array
+from kdecore._input._arrays import read_array
+from kdecore._input._tables import named_columns
 from kdecore._times import TimeAxis
 from kdecore._types import Floats, contiguous
 
@@ -22,12 +24,12 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
         columns = [x]
     else:
         plain = all(type(axis) is Axis and not axis.origin for axis in axes)
-        array = as_array(x, "x") if plain else to_numpy(x, "x")
+        array = as_array(x, "x") if plain else read_array(x, "x")[0]
         if array.shape[-1:] != (d,):
             raise ValueError(f"x has shape {array.shape}. Pass points of shape (..., {d}).")
         if plain:
             return np.require(array.reshape(-1, d), float, "A").T, array.shape[:-1]
-        columns = list(np.moveaxis(array, -1, 0))
+        columns = [array[..., j] for j in range(d)]
     encoded = [axis.encode(column, "x") for axis, column in zip(axes, columns, strict=True)]
     if d == 1:
         return contiguous(encoded[0]).reshape(1, -1), encoded[0].shape

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from kdecore import _checks, _loops
-from kdecore._columns import Axis, as_array, by_name, label, named_columns, to_numpy
+from kdecore._columns import Axis, as_array, by_name, label
+from kdecore._input._arrays import read_array, read_numbers
+from kdecore._input._tables import as_series, named_columns
 from kdecore._threads import SERIAL, Runner
 from kdecore._times import TimeAxis, unwrap
 from kdecore._types import Array, Floats, contiguous, lazy
@@ -119,7 +121,7 @@ def read_column(
         if period is not None:
             times = times.cyclic(_checks.number("period", times.length(period, "period"), 0))
         return times.seconds(array, what), times
-    array = as_array(array, what)
+    array = read_numbers(array, what)
     axis = Axis.of(array, name) if centred else Axis(name, integral=array.dtype.kind in "iu")
     return axis.encode(array, what), axis
 
@@ -138,9 +140,9 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
     if named is None:
         name = getattr(data, "name", None)
         name = None if name == "" else name
-        if len(getattr(data, "shape", ())) == 1 or hasattr(data, "null_count"):
+        if as_series(data) is not None:
             return [(name, data)]
-        array = to_numpy(data, Axis(name).label)
+        array, _ = read_array(data, Axis(name).label)
         if array.ndim not in (1, 2):
             raise ValueError(
                 f"The data have shape {array.shape}. Pass an array of shape (n,) or (n, d)."

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._columns import Axis, is_missing, pilot, subtract, to_numpy
+from kdecore._columns import Axis, pilot, subtract
+from kdecore._input._arrays import fill_gaps, is_missing, read_array
+from kdecore._input._tables import is_instance
 from kdecore._types import Array, Floats
 
 DAY = 86_400
@@ -20,15 +22,9 @@ _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 def unwrap(values: Any, what: str) -> tuple[Array, Any]:
     """An array that is of a NumPy time type if the values are times, in UTC, and their zone."""
-    if type(values) is np.ndarray and values.dtype.kind != "O":
-        return values, None
-    kind = getattr(values, "dtype", None) or getattr(values, "type", None)
-    kind = getattr(kind, "pyarrow_dtype", kind)
-    zone = getattr(kind, "tz", None) or getattr(kind, "time_zone", None)
-    if zone is not None and hasattr(values, "isna"):  # pandas would give objects
-        array = values.to_numpy(f"M8[{kind.unit}]", na_value=np.datetime64("NaT", "s"))  # type: ignore[union-attr]
-        return array, zone
-    array = to_numpy(values, what)
+    array, zone = read_array(values, what)
+    if array.dtype.kind not in "iu":  # integers keep their mask until they are centred
+        array = fill_gaps(array)
     if array.dtype.kind == "O":
         first = next((value for value in array.flat if not is_missing(value)), None)
         if isinstance(first, _TIME_TYPES):
@@ -54,7 +50,7 @@ def _from_object(value: Any, zone: Any, what: str) -> Any:
         raise TypeError(f"{what} mixes times with {value!r:.40}. Pass times alone.")
     if isinstance(value, dt.datetime) and (value.tzinfo is None) != (zone is None):
         raise TypeError(f"{what} mixes times with and without a time zone. Pass one kind.")
-    if hasattr(value, "to_numpy"):  # pandas' scalars keep their nanoseconds this way
+    if is_instance(value, "pandas", "Timestamp", "Timedelta"):  # keeps their nanoseconds
         return value.to_numpy()
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
@@ -90,7 +86,7 @@ class TimeAxis(Axis):
     @staticmethod
     def of_times(times: Array, zone: Any, source: Any, name: Hashable) -> TimeAxis:
         unit = "ns" if np.datetime_data(times.dtype)[0] in ("ns", "ps", "fs", "as") else "us"
-        library = "polars" if type(source).__module__.startswith("polars") else "pandas"
+        library = "polars" if is_instance(source, "polars", "Series") else "pandas"
         origin = 0
         if times.dtype.kind == "M":
             some = pilot(times, 64)
@@ -142,6 +138,7 @@ class TimeAxis(Axis):
 
     def encode(self, values: Any, what: str) -> Array:
         times, zone = unwrap(values, what)
+        times = fill_gaps(times)
         if times.dtype.kind in "fOmM" and _all_missing(times):
             return np.full(times.shape, np.nan)
         wanted = "datetimes" if self.kind == "M" else "timedeltas"

@@ -7,12 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from kdecore import _checks
-from kdecore._columns import as_array, factorize, named_columns
+from kdecore._columns import as_array, factorize
+from kdecore._input._arrays import fill_gaps, read_array
+from kdecore._input._tables import collect, frame_columns
 from kdecore._kernels import Kernel, as_kernel
 from kdecore._sample import read_weights
 from kdecore._threads import Runner
@@ -40,8 +43,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.priors, self.smoothing, self.workers = priors, smoothing, workers
 
     @abstractmethod
-    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
-        """Check X, and return its columns and its number of rows."""
+    def _check_matrix(self, X: Any) -> Array:
+        """Check an X that is not a frame."""
 
     @abstractmethod
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None: ...
@@ -64,9 +67,23 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise
         return self
 
-    def _check_order(self, X: Any, reset: bool) -> None:
+    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
+        """Check X, and return its columns and its number of rows."""
+        X = collect(X)
+        named = frame_columns(X)
+        if named is None:
+            X = self._check_matrix(X if sparse.issparse(X) else as_given(X, "X"))
+            names, columns = None, list(X.T)
+        else:
+            names, columns = [name for name, _ in named], [column for _, column in named]
+            if not columns or not len(columns[0]):
+                raise ValueError("X is empty. Pass at least one row and one column.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        self._check_order(names, reset)
+        return columns, len(columns[0])
+
+    def _check_order(self, names: list[Any] | None, reset: bool) -> None:
         """scikit-learn checks the names of columns only if they are all strings, of some frames."""
-        names = [name for name, _ in named_columns(X) or ()] if hasattr(X, "columns") else None
         if reset:
             self._names = names
         elif names and self._names and names != self._names:
@@ -118,16 +135,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         return scores.T
 
 
-def as_given(values: Any) -> Any:
-    """An array in which a mask is NaN, and a number beside a string is still a number."""
-    if np.ma.is_masked(values):
-        return np.where(
-            values.mask, np.nan, values.data.astype(float if values.dtype.kind in "fiu" else object)
-        )
-    if not isinstance(values, list | tuple):
-        return values
-    array = np.asarray(values)
-    if array.dtype.kind not in "SU":
+def as_given(values: Any, what: str) -> Array:
+    """An array, masked if need be, in which a number beside a string is still a number."""
+    array, zone = read_array(values, what)
+    if zone is not None:
+        return np.asarray(values)
+    if array.dtype.kind not in "SU" or not isinstance(values, list | tuple):
         return array
     objects = np.array(values, object)
     return array if all(isinstance(value, str | bytes) for value in objects.flat) else objects
@@ -136,7 +149,7 @@ def as_given(values: Any) -> Any:
 def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Array, Classes]:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    y = column_or_1d(np.asarray(as_given(y)), warn=True)
+    y = column_or_1d(fill_gaps(as_given(y, "y")), warn=True)
     if len(y) != rows:
         raise ValueError(f"y has {len(y):,} labels for {rows:,} rows. Pass one for each row.")
     codes, found = factorize(y, "y")

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._columns import factorize, is_missing, to_numpy
+from kdecore._columns import factorize
+from kdecore._input._arrays import is_missing, read_array
+from kdecore._input._tables import as_series, is_categorical
 from kdecore._sample import read_column
 from kdecore._types import Array, Floats, contiguous
 from kdecore.classify._densities import Classes, Densities, Settings, mixing
@@ -80,10 +82,9 @@ def _kinds(levels: Any) -> set[Any]:
 
 
 def _is_categorical(values: Any) -> bool:
-    kind = getattr(values, "dtype", None) or getattr(values, "type", None)
-    if str(kind).startswith(("category", "dictionary")):
+    if (series := as_series(values)) is not None and is_categorical(series):
         return True
-    array = to_numpy(values, "X")
+    array, _ = read_array(values, "X")
     if array.dtype.kind != "O":
         return array.dtype.kind in "bSUT"
     return any(isinstance(value, _LABEL_TYPES) for value in array if not is_missing(value))

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from sklearn.utils import assert_all_finite, check_array
 
-from kdecore._columns import Axis
-from kdecore._types import Floats
-from kdecore.classify._bayes import BayesClassifier, as_given
+from kdecore._columns import Axis, as_array
+from kdecore._input._arrays import fill_gaps
+from kdecore._types import Array, Floats
+from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._densities import Classes, Densities, Settings
 
 
@@ -48,10 +49,16 @@ class KDEClassifier(BayesClassifier):
     ['a', 'b']
     """
 
+    def _check_matrix(self, X: Any) -> Array:
+        filled = fill_gaps(X) if np.ma.is_masked(X) else X
+        return check_array(filled, ensure_all_finite=False, estimator=self)
+
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
-        values = validate_data(self, as_given(X), reset=reset)
-        self._check_order(X, reset)
-        return list(values.T), len(values)
+        columns, rows = super()._read(X, reset)
+        columns = [as_array(column, "X") for column in columns]
+        for column in columns:
+            assert_all_finite(column, input_name="X")
+        return columns, rows
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
         names = self._names or [None] * len(columns)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from kdecore import _checks
-from kdecore._columns import Axis, find_axis, named_columns
+from kdecore._columns import Axis, find_axis
 from kdecore._threads import SERIAL, Runner
-from kdecore._types import Floats
-from kdecore.classify._bayes import BayesClassifier, as_given
+from kdecore._types import Array, Floats
+from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._densities import Classes, Settings
 from kdecore.classify._features import fit_feature
 
@@ -45,20 +45,9 @@ class KernelNaiveBayes(BayesClassifier):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
-        named = named_columns(X) if hasattr(X, "columns") else None
-        if named is None:
-            X = check_array(as_given(X), dtype=None, ensure_all_finite=False, estimator=self)
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            self._check_order(X, reset)
-            return list(X.T), len(X)
-        columns = [column for _, column in named]
-        rows = {len(column) for column in columns}
-        if len(rows) != 1 or 0 in rows:
-            raise ValueError("X must have at least one row and one column, all of one length.")
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        self._check_order(X, reset)
-        return columns, rows.pop()
+    def _check_matrix(self, X: Any) -> Array:
+        values = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        return X if np.ma.is_masked(X) else values  # scikit-learn drops a mask
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
         names = self._names or list(range(len(columns)))

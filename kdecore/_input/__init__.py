@@ -1,0 +1,1 @@
+"""The containers that users hold, and how their labels are matched."""
