@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from kdecore._input._units import refuse_units
+
 MOST_GRID_POINTS = 2**27  # 1 GiB of densities
 MOST_AXES = 10_000
 # A bandwidth's reciprocal, and a few dozen bandwidths, must be finite.
@@ -22,7 +24,8 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float strictly between `low` and `high`."""
-    if type(value) is not float:
+    if type(value) not in (float, int):
+        refuse_units(type(value), name)
         if getattr(value, "shape", None) == () and value.dtype.kind not in "mM":
             value = value.item()
         if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
@@ -55,6 +58,7 @@ def per_axis(name: str, value: Any, d: int) -> list[Any]:
     """Repeat one value for each of d axes, or check that there is one for each."""
     if value is None or isinstance(value, str | float) or not hasattr(value, "__len__"):
         return [value] * d
+    refuse_units(type(value), name)
     if isinstance(value, Mapping):
         raise TypeError(f"{name} cannot be a dict. Pass a list, in the order of the columns.")
     if getattr(value, "shape", None) == ():
@@ -77,6 +81,7 @@ def pairs(name: str, value: Any, d: int) -> list[tuple[Any, Any]]:
     """A pair (low, high) for each of d axes, from one pair or a list of them. None is open."""
     if value is None:
         return [(None, None)] * d
+    refuse_units(type(value), name)
     if is_sequence(value) and (
         any(map(is_sequence, value)) or all(entry is None for entry in value)
     ):
@@ -84,6 +89,7 @@ def pairs(name: str, value: Any, d: int) -> list[tuple[Any, Any]]:
     else:
         entries = [value] * d
     for entry in entries:
+        refuse_units(type(entry), name)
         if entry is not None and not (is_sequence(entry) and len(entry) == 2):
             each = " for each column" * (d > 1)
             raise ValueError(f"{name} is {value!r}. Pass a pair (low, high){each}.")

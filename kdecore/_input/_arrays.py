@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kdecore._input._tables import as_series, frame_columns, read_series
+from kdecore._input._units import refuse_units
 from kdecore._types import Array
 
 EXACT_INTEGERS = 2**53  # float64 holds every integer up to here
@@ -41,8 +42,11 @@ def _has_masked(array: Array) -> bool:
 
 
 def _convert(values: Any, what: str) -> Array:
-    """`numpy.asanyarray`, which by itself would drop the masks of a list's entries."""
+    """`numpy.asanyarray`, which by itself would drop units, and the masks in a list."""
     kinds = set(map(type, values)) if isinstance(values, list | tuple) else set()
+    first_row = values[0] if kinds and isinstance(values[0], list | tuple) else ()
+    for kind in {type(values), *kinds, *map(type, first_row)}:
+        refuse_units(kind, what)
     try:
         if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
             return np.ma.array([None if entry is np.ma.masked else entry for entry in values])
@@ -85,6 +89,8 @@ def _from_objects(objects: Array, what: str) -> Array:
     def convert(value: Any) -> float:
         if is_missing(value):
             return np.nan
+        if type(value) is not float:
+            refuse_units(type(value), what)
         if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
             raise TypeError(
                 f"{what} holds {type(value).__name__} values, such as {value!r:.40}. "

@@ -130,3 +130,35 @@ def test_naive_bayes_keeps_the_digits_too(X):
     y, small = [*CLASSES, 0], np.append(TICKS, np.nan)[:, None]
     expected = KernelNaiveBayes(30).fit(small, y).predict_proba(small)
     assert_allclose(KernelNaiveBayes(30).fit(X, y).predict_proba(X), expected, rtol=1e-5)
+
+
+class Quantity(np.ndarray):
+    """Like astropy's, an array whose unit NumPy drops in silence."""
+
+
+METRES, METRE = XY[:, 0].view(Quantity), np.array(1.0).view(Quantity)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: kc.KDE(METRES),
+        lambda: kc.KDE({"a": METRES}),
+        lambda: kc.KDE([METRE, METRE], 1),
+        lambda: kc.KDE([[METRE, 1], [METRE, 2]], 1),
+        lambda: kc.KDE(XY, METRE),
+        lambda: kc.KDE(XY, [1, METRE]),
+        lambda: kc.KDE(XY, weights=METRES),
+        lambda: kc.KDE(XY, bounds=(-9 * METRE, None)),
+        lambda: kc.KDE(XY, 1).pdf(METRES[:2]),
+        lambda: kc.density(XY[:, 0], 1, range=METRES[:2]),
+        lambda: kc.Histogram(XY[:, 0], np.sort(METRES)),
+        lambda: kc.Sketch().update(METRES),
+        lambda: kc.core.pair_sums(METRES, 1),
+        lambda: KDEClassifier().fit(METRES[:, None], CLASSES),
+        lambda: KernelNaiveBayes().fit(METRES[:, None], CLASSES),
+    ],
+)
+def test_units_are_refused(call):
+    with pytest.raises(TypeError, match="Pass magnitudes"):
+        call()
