@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kdecore._columns import Axis, as_array
+from kdecore._input._align import align_columns
 from kdecore._input._arrays import read_array
 from kdecore._input._tables import named_columns
 from kdecore._times import TimeAxis
@@ -19,7 +20,7 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
     if d > 1 and hasattr(x, "iloc") and x.ndim == 1 and {a.name for a in axes} <= set(x.index):
         named = list(x.items())  # one row of a frame
     if named is not None:
-        columns = _match_columns(named, axes)
+        columns, _ = align_columns(_match_columns(named, axes))
     elif d == 1:
         columns = [x]
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from kdecore import _checks, _loops
 from kdecore._columns import Axis, as_array, by_name, label
+from kdecore._input._align import align, align_columns, plain_labels, row_index
 from kdecore._input._arrays import read_array, read_numbers
 from kdecore._input._tables import as_series, named_columns
 from kdecore._threads import SERIAL, Runner
@@ -28,6 +29,8 @@ class Sample:
     `values` is (d, rows), in any real dtype and layout. That they are finite is checked when
     `extent` is first needed, so that a pass which reads them anyway can do it on its way.
     """
+
+    row_labels: Array | None = None  # the `plain_labels` of all the caller's rows, kept or not
 
     def __init__(
         self,
@@ -64,6 +67,7 @@ class Sample:
         """The same rows and weights, with other values."""
         other = Sample(values, axes or self.axes, self.weights, self.counted, self.runner)
         other.kept, other.weight_unit = self.kept, self.weight_unit
+        other.row_labels = self.row_labels
         return other
 
     def subset(self, keep: Array) -> Sample:
@@ -154,15 +158,18 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
     return named
 
 
-def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], list[Axis]]:
+def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], list[Axis], Any]:
+    """The columns as the engine's numbers, their axes, and the rows' pandas index or None."""
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind == "f":
-        return [data], [_UNNAMED]  # the commonest case, in a tenth of the time
+        return [data], [_UNNAMED], None  # the commonest case, in a tenth of the time
     named = split_columns(data)
     _limit_columns(len(named))
-    periods = _checks.per_axis("period", by_name(period, [name for name, _ in named]), len(named))
+    names, given = [name for name, _ in named], [values for _, values in named]
+    given, index = align_columns(given) if isinstance(data, Mapping) else (given, row_index(data))
+    periods = _checks.per_axis("period", by_name(period, names), len(names))
     columns: list[Array] = []
     axes = []
-    for (name, values), length in zip(named, periods, strict=True):
+    for name, values, length in zip(names, given, periods, strict=True):
         column, axis = read_column(values, name, length, centred)
         if columns and len(column) != len(columns[0]):
             raise ValueError(
@@ -170,7 +177,7 @@ def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], l
             )
         columns.append(column)
         axes.append(axis)
-    return columns, axes
+    return columns, axes, index
 
 
 def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
@@ -239,13 +246,15 @@ def read_sample(
     """
     omit = _checks.one_of("nan_policy", nan_policy, ("raise", "omit")) == "omit"
     require_one_kind(weights, counts)
-    columns, axes = _read_columns(data, period, not streamed)
+    columns, axes, index = _read_columns(data, period, not streamed)
     rows = len(columns[0])
     missing = keep = None
     least = unit = 1.0
     if counts is not None:
+        counts = align(counts, index, "counts")
         weights, least, unit = read_weights(counts, "counts", rows, omit)
     elif weights is not None:
+        weights = align(weights, index, "weights")
         weights, least, unit = read_weights(weights, "weights", rows, omit)
     if omit:
         missing = np.isnan(weights) if math.isnan(least) else np.zeros(rows, bool)
@@ -265,4 +274,6 @@ def read_sample(
     values = _stack(columns, copy and keep is None, runner)
     sample = Sample(values, axes, weights, counts is not None, runner)
     sample.kept, sample.weight_unit = keep, unit
+    if index is not None and not streamed:
+        sample.row_labels = plain_labels(index)
     return sample

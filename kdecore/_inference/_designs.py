@@ -13,6 +13,7 @@ from scipy import sparse
 from kdecore._columns import factorize
 from kdecore._inference._atoms import BLOCK, Atoms, group, span
 from kdecore._inference._influence import Influence
+from kdecore._input._align import align_to_labels
 from kdecore._types import Floats, lazy
 from kdecore.core._points import Points
 
@@ -151,8 +152,9 @@ class Clusters(Design):
     def __init__(self, influence: Influence, cluster: Any) -> None:
         super().__init__(influence)
         sample, rows = self.summary.sample, self.summary.own_rows("A band by cluster")
-        codes, _ = factorize(cluster, "cluster")
         given = sample.rows if sample.kept is None else len(sample.kept)
+        cluster = align_to_labels(cluster, sample.row_labels, given, "cluster")
+        codes, _ = factorize(cluster, "cluster")
         if len(codes) != given:
             raise ValueError(
                 f"cluster has {len(codes):,} labels for {given:,} rows. Pass one each."

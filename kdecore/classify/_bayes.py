@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from kdecore import _checks
 from kdecore._columns import as_array, factorize
+from kdecore._input._align import align_to_features, row_index
 from kdecore._input._arrays import fill_gaps, read_array
 from kdecore._input._tables import collect, frame_columns
 from kdecore._kernels import Kernel, as_kernel
@@ -59,6 +60,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         try:
             settings = self._settings()
             columns, rows = self._read(X, reset=True)
+            y = align_to_features(y, row_index(X), "y")
+            sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
             self.classes_, classes = _read_classes(y, sample_weight, rows, type(self).__name__)
             self.class_prior_ = _read_priors(self.priors, classes.sizes)
             self._fit_densities(columns, classes, settings)
@@ -120,6 +123,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Give the most probable class of each row."""
         best = self._scores(X).argmax(axis=0)
         return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of rows that `predict` gets right, with y matched to X as in `fit`."""
+        y = align_to_features(y, row_index(X), "y")
+        sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
+        return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the probability of each of `classes_`, for each row."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from kdecore import _checks, _loops
 from kdecore._columns import as_array
+from kdecore._input._align import align_to_labels
 from kdecore._kernels import Kernel, as_kernel, family
 from kdecore._queries import read_queries
 from kdecore._sample import Sample, read_sample
@@ -41,6 +42,7 @@ def _vector(values: ArrayLike, name: str) -> Floats:
 def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]:
     sample = read_sample(data)
     sample.require_finite()
+    weights = align_to_labels(weights, sample.row_labels, sample.rows, "weights")
     masses = None if weights is None else _vector(weights, "weights")
     if masses is not None and len(masses) != sample.rows:
         raise ValueError(f"There are {len(masses):,} weights for {sample.rows:,} rows. Match them.")
