@@ -1,7 +1,7 @@
 """Checks of scalar arguments, and the limits on sizes."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -59,8 +59,6 @@ def per_axis(name: str, value: Any, d: int) -> list[Any]:
     if value is None or isinstance(value, str | float) or not hasattr(value, "__len__"):
         return [value] * d
     refuse_units(type(value), name)
-    if isinstance(value, Mapping):
-        raise TypeError(f"{name} cannot be a dict. Pass a list, in the order of the columns.")
     if getattr(value, "shape", None) == ():
         return [value[()]] * d
     if len(value) != d:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from kdecore._input._arguments import find_column
 from kdecore._input._arrays import fill_gaps, is_missing, read_array, read_numbers
 from kdecore._input._tables import is_instance
 from kdecore._types import Array, Floats
@@ -99,15 +99,13 @@ def labels(axes: Sequence[Axis], chosen: Array) -> str:
     return " and ".join(label(axes, j) for j in np.flatnonzero(chosen).tolist())
 
 
+def column_names(axes: Sequence[Axis]) -> list[Hashable]:
+    return [axis.name for axis in axes]
+
+
 def find_axis(axes: Sequence[Axis], key: Any) -> int:
     """The position of a column given by name or, failing that, by position."""
-    names = [axis.name for axis in axes]
-    if key is not None and key in names:
-        return names.index(key)
-    if isinstance(key, Integral) and -len(axes) <= int(key) < len(axes):
-        return int(key) % len(axes)
-    known = "" if None in names else f"one of {names}, or "
-    raise ValueError(f"There is no column {key!r}. Pass {known}0 to {len(axes) - 1}.")
+    return find_column(column_names(axes), key)
 
 
 def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
@@ -137,15 +135,3 @@ def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
         present = labels == labels
     renumbered = np.where(present, np.cumsum(present) - 1, -1)
     return renumbered[codes], [label for label, kept in zip(labels, present, strict=True) if kept]
-
-
-def by_name(value: Any, names: Sequence[Hashable]) -> Any:
-    """A dict, or a series labelled by the columns, as a list in their order; None fills gaps."""
-    labelled = hasattr(value, "iloc") and value.ndim == 1 and set(names) <= set(value.index)
-    if not (labelled or isinstance(value, Mapping)):
-        return value
-    axes = [Axis(name) for name in names]
-    given = {
-        find_axis(axes, key): entry for key, entry in value.items() if not labelled or key in names
-    }
-    return [given.get(j) for j in range(len(names))]

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._columns import Axis, as_array
+from kdecore._columns import Axis, as_array, column_names
 from kdecore._input._align import align_columns
+from kdecore._input._arguments import is_labelled
 from kdecore._input._arrays import read_array
 from kdecore._input._tables import named_columns
 from kdecore._times import TimeAxis
@@ -17,7 +18,7 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
     """Queries as a (d, m) array, and the shape of the answer."""
     d = len(axes)
     named = named_columns(x)
-    if d > 1 and hasattr(x, "iloc") and x.ndim == 1 and {a.name for a in axes} <= set(x.index):
+    if d > 1 and named is None and is_labelled(x, column_names(axes)):
         named = list(x.items())  # one row of a frame
     if named is not None:
         columns, _ = align_columns(_match_columns(named, axes))
@@ -39,7 +40,7 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
 
 
 def _match_columns(named: list[tuple[Any, Any]], axes: Sequence[Axis]) -> list[Any]:
-    names = [axis.name for axis in axes]
+    names = column_names(axes)
     if None in names or len(set(names)) < len(names):
         if len(named) != len(axes):
             raise ValueError(f"x has {len(named)} columns. Pass {len(axes)}, as the data have.")

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from kdecore import _checks, _loops
-from kdecore._columns import Axis, as_array, by_name, label
+from kdecore._columns import Axis, as_array, label
 from kdecore._input._align import align, align_columns, plain_labels, row_index
+from kdecore._input._arguments import per_column
 from kdecore._input._arrays import read_array, read_numbers
 from kdecore._input._tables import as_series, named_columns
 from kdecore._threads import SERIAL, Runner
@@ -166,7 +167,7 @@ def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], l
     _limit_columns(len(named))
     names, given = [name for name, _ in named], [values for _, values in named]
     given, index = align_columns(given) if isinstance(data, Mapping) else (given, row_index(data))
-    periods = _checks.per_axis("period", by_name(period, names), len(names))
+    periods = per_column("period", period, names, None)
     columns: list[Array] = []
     axes = []
     for name, values, length in zip(names, given, periods, strict=True):

@@ -16,9 +16,10 @@ import numpy as np
 from scipy import linalg, special
 
 from kdecore import _checks, _loops
-from kdecore._columns import Axis, by_name, label
+from kdecore._columns import Axis, label
 from kdecore._engine._summary import Mapped, Summary
 from kdecore._engine._walls import OPEN, Walls
+from kdecore._input._arguments import pair_per_column, per_column
 from kdecore._sample import Sample
 from kdecore._types import Array, Floats, lazy
 
@@ -131,11 +132,10 @@ class Support:
         if bounds is None and period is None and transform is None:
             return whole_space(d)
         names = [axis.name for axis in axes]
-        bounds, period, transform = (by_name(value, names) for value in (bounds, period, transform))
         each = (
-            _checks.pairs("bounds", bounds, d),
-            _checks.per_axis("period", period, d),
-            _checks.per_axis("transform", transform, d),
+            pair_per_column("bounds", bounds, names),
+            per_column("period", period, names, None),
+            per_column("transform", transform, names, None),
         )
         support = Support(tuple(map(_read_domain, axes, *each)))
         if math.prod(len(domain.walls.images(0)) for domain in support.domains) > MOST_IMAGES:

@@ -9,22 +9,19 @@ from kdecore._bandwidth import _joint_rules
 from kdecore._bandwidth._column import GAUSSIAN, Column, Selection
 from kdecore._bandwidth._joint import Table
 from kdecore._bandwidth._rules import choose, rule_name
-from kdecore._columns import as_array, by_name, labels
+from kdecore._columns import as_array, column_names, labels
 from kdecore._engine._summary import Summary
+from kdecore._input._arguments import per_column, square_by_name
 from kdecore._kernels import Kernel
 from kdecore._support import Support
 from kdecore._types import Floats
-
-
-def _names(summary: Summary) -> list[Any]:
-    return [axis.name for axis in summary.sample.axes]
 
 
 def read_resolution(resolution: Any, summary: Summary, support: Support) -> list[float | None]:
     """Steps on the engine's scale. A transform stretches one as it does at the median."""
     if resolution is None:
         return [None] * summary.d
-    steps = _checks.per_axis("resolution", by_name(resolution, _names(summary)), summary.d)
+    steps = per_column("resolution", resolution, column_names(summary.sample.axes), None)
     for j, (axis, domain) in enumerate(zip(summary.sample.axes, support.domains, strict=True)):
         if steps[j] is not None:
             steps[j] = _checks.number("resolution", axis.length(steps[j], "resolution"))
@@ -40,7 +37,7 @@ def select(
     summary: Summary, bandwidth: Any, kernel: Kernel, method: str, steps: list[float | None]
 ) -> Selection:
     if not isinstance(bandwidth, str):
-        widths = _checks.per_axis("bandwidth", by_name(bandwidth, _names(summary)), summary.d)
+        widths = per_column("bandwidth", bandwidth, column_names(summary.sample.axes))
         given = zip(summary.sample.axes, widths, strict=True)
         return Selection([_checks.bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
     if summary.d > 1:
@@ -71,8 +68,7 @@ def select_matrix(
 
 
 def _read_matrix(given: Any, summary: Summary) -> Floats:
-    if hasattr(given, "iloc") and set(order := _names(summary)) <= set(given.index):
-        given = given.loc[order, order]
+    given = square_by_name("bandwidth_matrix", given, column_names(summary.sample.axes))
     d, matrix = summary.d, np.atleast_2d(as_array(given, "bandwidth_matrix")).astype(float)
     if matrix.shape != (d, d) or not np.isfinite(matrix).all():
         raise ValueError(f"bandwidth_matrix must be a finite matrix of shape ({d}, {d}).")

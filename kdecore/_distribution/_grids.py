@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kdecore import _checks
-from kdecore._columns import Axis
+from kdecore._columns import Axis, column_names
 from kdecore._distribution._slices import marginal
 from kdecore._engine._nodes import evenly, resolving
 from kdecore._fit import Fit
+from kdecore._input._arguments import is_labelled, pair_per_column, per_column
 from kdecore._types import Floats
 
 MOST_GRID_AXES = 4
@@ -111,9 +112,10 @@ def as_shown(axis: Axis, x: Floats) -> tuple[Any, Floats]:
 
 def read_axes(fit: Fit, size: Any, given_range: Any) -> tuple[Any, list[Floats], bool]:
     """A grid's `x`, its axes in numbers, and whether they are evenly spaced."""
-    if fit.d == 1 and size is not None:  # the commonest case, with none of the bookkeeping
+    names = column_names(fit.axes)
+    if fit.d == 1 and size is not None and not is_labelled(size, names):  # the commonest case
         size = _checks.whole("size", size, 2, _checks.MOST_GRID_POINTS)
-        (pair,) = _checks.pairs("range", given_range, 1)
+        (pair,) = pair_per_column("range", given_range, names)
         x, numbers = as_shown(fit.axes[0], evenly(*read_range(fit, pair, True), size))
         return x, [numbers], False
     if fit.d > MOST_GRID_AXES:
@@ -121,13 +123,13 @@ def read_axes(fit: Fit, size: Any, given_range: Any) -> tuple[Any, list[Floats],
             f"A grid has at most {MOST_GRID_AXES} axes, and the data have {fit.d} columns. Take a "
             "`marginal` first. If each row is a variable, transpose the data."
         )
-    ranges = _checks.pairs("range", given_range, fit.d)
+    ranges = pair_per_column("range", given_range, names)
     if fit.d > 1:
         fit.summary.sample.require_finite()
     if size is None:
         axes, even = default_axes(fit, ranges)
     else:
-        sizes = [_checks.whole("size", n, 2) for n in _checks.per_axis("size", size, fit.d)]
+        sizes = [_checks.whole("size", n, 2) for n in per_column("size", size, names)]
         _checks.whole("The grid's size", math.prod(sizes), 2, _checks.MOST_GRID_POINTS)
         ends = [read_range(marginal(fit, [j]), ranges[j], False) for j in range(fit.d)]
         axes, even = [evenly(*pair, n) for pair, n in zip(ends, sizes, strict=True)], True

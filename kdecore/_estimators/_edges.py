@@ -9,8 +9,9 @@ from kdecore import _checks
 from kdecore._bandwidth import _bins
 from kdecore._bandwidth._column import GAUSSIAN, Column
 from kdecore._bandwidth._select import read_resolution
-from kdecore._columns import Axis, label
+from kdecore._columns import Axis, column_names, label
 from kdecore._engine._summary import Summary
+from kdecore._input._arguments import is_vectors_by_name, pair_per_column, per_column
 from kdecore._support import Support
 from kdecore._types import Floats
 from kdecore.core._counts import Bins
@@ -26,8 +27,11 @@ def read_bins(summary: Summary, bins: Any, given_range: Any, resolution: Any) ->
             f"A histogram has at most {MOST_AXES} axes, and the data have {d:,} columns. "
             "Pass fewer. If each row is a variable, transpose the data."
         )
-    listed = _checks.is_sequence(bins)
-    each = _checks.per_axis("bins", bins, d) if listed and len(bins) == d else [bins] * d
+    names = column_names(axes)
+    if is_vectors_by_name(bins, names) or (_checks.is_sequence(bins) and len(bins) == d):
+        each = per_column("bins", bins, names, "auto")
+    else:
+        each = [bins] * d
     steps = read_resolution(resolution, summary, Support.read(axes, None, None, None))
     most = max(int(summary.observations ** (1 / d) + 1e-9), 1)
     most = min(most, int(MOST_BINS ** (1 / d)) - 1)
@@ -35,7 +39,7 @@ def read_bins(summary: Summary, bins: Any, given_range: Any, resolution: Any) ->
     sizes = [len(c) - 1 if _checks.is_sequence(c) else _checks.whole("bins", c, 1) for c in given]
     _require_few(sizes)
     found = []
-    for j, pair in enumerate(_checks.pairs("range", given_range, d)):
+    for j, pair in enumerate(pair_per_column("range", given_range, names)):
         column, choice = summary.columns([j]), each[j]
         low, high = (_read_end(axes[j], end) for end in pair)
         if isinstance(choice, str):

@@ -9,12 +9,13 @@ from matplotlib import dates, pyplot
 from matplotlib.axes import Axes
 
 from kdecore import _checks
-from kdecore._columns import pilot
+from kdecore._columns import column_names, pilot
 from kdecore._distribution import _grids
 from kdecore._distribution._cumulative import mass
 from kdecore._distribution._levels import levels
 from kdecore._distribution._slices import marginal
 from kdecore._fit import Fit
+from kdecore._input._arguments import pair_per_column
 from kdecore._plot._curves import hidden_share
 from kdecore._plot._views import TEXT, View, add_legend, flat_axes, note_cropped, window
 from kdecore._types import Floats
@@ -32,7 +33,7 @@ def draw(
     if ax is not None and (kind == "surface") != (ax.name == "3d"):
         raise ValueError('A surface, and no other kind, needs Axes made with projection="3d".')
     columns = [marginal(fit, [j]) for j in (0, 1)]
-    ends = list(map(window, columns, _checks.pairs("range", given_range, 2)))
+    ends = list(map(window, columns, pair_per_column("range", given_range, column_names(fit.axes))))
     views = [
         View(axis, high - low, domain)
         for axis, (low, high), domain in zip(fit.axes, ends, fit.support.domains, strict=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from kdecore import _checks
 from kdecore._columns import as_array, factorize
-from kdecore._input._align import align_to_features, row_index
+from kdecore._input._align import align_to_features, is_default, row_index
 from kdecore._input._arrays import fill_gaps, read_array
-from kdecore._input._tables import collect, frame_columns
+from kdecore._input._tables import collect, frame_columns, is_instance
 from kdecore._kernels import Kernel, as_kernel
 from kdecore._sample import read_weights
 from kdecore._threads import Runner
@@ -63,7 +64,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
             y = align_to_features(y, row_index(X), "y")
             sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
             self.classes_, classes = _read_classes(y, sample_weight, rows, type(self).__name__)
-            self.class_prior_ = _read_priors(self.priors, classes.sizes)
+            self.class_prior_ = _read_priors(self.priors, self.classes_.tolist(), classes.sizes)
             self._fit_densities(columns, classes, settings)
         except BaseException:
             self.__dict__ = before  # a failed fit changes nothing
@@ -185,13 +186,24 @@ def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Arr
     return labels[list(members)], Classes(list(members.values()), counts)
 
 
-def _read_priors(priors: Any, sizes: Floats) -> Floats:
+def _read_priors(priors: Any, labels: list[Any], sizes: Floats) -> Floats:
     if priors is None:
         return sizes / sizes.sum()
-    shares = as_array(priors, "priors").astype(float)
-    if shares.shape != sizes.shape or not (shares >= 0).all() or not np.isclose(shares.sum(), 1):
+    by_label = isinstance(priors, Mapping)
+    if is_instance(priors, "pandas", "Series"):
+        by_label = not is_default(priors.index) or set(labels) <= set(priors.index)
+    given = dict(priors.items()) if by_label else {}
+    shares = as_array(list(given.values()) if by_label else priors, "priors").astype(float)
+    complete = set(labels) <= set(given) if by_label else shares.shape == sizes.shape
+    if not (complete and (shares >= 0).all() and np.isclose(shares.sum(), 1)):
         raise ValueError(
-            f"priors is {priors!r}. Pass {len(sizes)} shares that add up to 1, in the order of the "
-            "sorted labels."
+            f"priors is {priors!r}. Pass {len(sizes)} shares that add up to 1, for the labels "
+            f"{labels}: in that order, or by label."
         )
-    return shares
+    if not by_label:
+        return shares
+    # A fold of cross-validation may lack a class, and the rest then keep their odds.
+    shares = np.array([given[label] for label in labels], float)
+    if not shares.any():
+        raise ValueError(f"priors is 0 for all of the labels {labels}. Give one of them a share.")
+    return shares / shares.sum()

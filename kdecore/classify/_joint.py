@@ -22,13 +22,15 @@ class KDEClassifier(BayesClassifier):
     Parameters
     ----------
     bandwidth
-        A rule, applied within each class; or a number, for all features or for each.
+        A rule, applied within each class; or a number, for all features or for each. A dict or a
+        pandas series gives them by name.
     adjust
         A factor on the bandwidths.
     kernel
         A `Kernel` of order 2, or its name.
     priors
-        The classes' shares, in the order of `classes_`. None takes them from the data.
+        The classes' shares, in the order of `classes_`, or by label in a dict or a pandas series.
+        None takes them from the data.
     smoothing
         How many observations from the pooled density are added to each class, so that a region
         with no data cannot rule a class out. 0 is the textbook rule.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from kdecore import _checks
 from kdecore._columns import Axis, find_axis
+from kdecore._input._arguments import per_column
 from kdecore._threads import SERIAL, Runner
 from kdecore._types import Array, Floats
 from kdecore.classify._bayes import BayesClassifier
@@ -51,7 +51,8 @@ class KernelNaiveBayes(BayesClassifier):
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
         names = self._names or list(range(len(columns)))
-        bandwidths = _checks.per_axis("bandwidth", settings.bandwidth, len(columns))
+        known = self._names or [None] * len(columns)
+        bandwidths = per_column("bandwidth", settings.bandwidth, known, "auto")
         self._runner = _over_features(settings.runner, len(columns[0]), len(columns))
         if self._runner is settings.runner:
             settings = settings._replace(runner=SERIAL)

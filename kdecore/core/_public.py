@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kdecore import _checks, _loops
-from kdecore._columns import as_array
+from kdecore._columns import as_array, column_names
 from kdecore._input._align import align_to_labels
+from kdecore._input._arguments import per_column
 from kdecore._kernels import Kernel, as_kernel, family
 from kdecore._queries import read_queries
 from kdecore._sample import Sample, read_sample
@@ -49,9 +50,9 @@ def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]
     return sample, Points(sample.values, masses)
 
 
-def _product(shape: Shape, bandwidth: Any, d: int) -> Product:
-    bandwidths = _checks.per_axis("bandwidth", bandwidth, d)
-    return Product([shape] * d, [_checks.bandwidth(h) for h in bandwidths])
+def _product(shape: Shape, bandwidth: Any, sample: Sample) -> Product:
+    bandwidths = per_column("bandwidth", bandwidth, column_names(sample.axes))
+    return Product([shape] * sample.d, [_checks.bandwidth(h) for h in bandwidths])
 
 
 def direct_sum(
@@ -73,7 +74,7 @@ def direct_sum(
     array([1.5, 1.5, 0. ])
     """
     sample, points = _points(data, weights)
-    product = _product(family(as_kernel(kernel)).shape, bandwidth, points.d)
+    product = _product(family(as_kernel(kernel)).shape, bandwidth, sample)
     queries, shape = read_queries(x, sample.axes)
     sums, _ = sum_at(Tree(points), product, queries, Runner(workers))
     sums[np.isnan(queries).any(axis=0)] = np.nan
@@ -98,11 +99,11 @@ def pair_sums(
     >>> [round(total, 12) for total in pair_sums([0, 1], 2, "uniform")]
     [1.0, 0.75]
     """
-    _, points = _points(data, weights)
+    sample, points = _points(data, weights)
     shapes, runner = family(as_kernel(kernel)), Runner(workers)
 
     def total(shape: Shape) -> float:
-        product = _product(shape, bandwidth, points.d)
+        product = _product(shape, bandwidth, sample)
         return 2 * product.height * sum_over_pairs(points, product, runner)
 
     return total(shapes.shape), total(shapes.convolved)
@@ -130,16 +131,16 @@ def bin_counts(
     """
     order = _ORDERS[_checks.one_of("method", method, _ORDERS)]
     sample, points = _points(data, weights)
-    d = points.d
+    d, names = points.d, column_names(sample.axes)
     if d > 3:
         raise ValueError(f"The data have {d} columns. Binning takes at most 3.")
-    sizes = [_checks.whole("size", n, 2) for n in _checks.per_axis("size", size, d)]
+    sizes = [_checks.whole("size", n, 2) for n in per_column("size", size, names)]
     _checks.whole("The number of nodes", math.prod(sizes), 2, _checks.MOST_GRID_POINTS)
     lows, highs = (
         np.array(
             [
                 _checks.number(name, axis.encode(end, name))
-                for axis, end in zip(sample.axes, _checks.per_axis(name, ends, d), strict=True)
+                for axis, end in zip(sample.axes, per_column(name, ends, names), strict=True)
             ]
         )
         for name, ends in (("low", low), ("high", high))
