@@ -16,7 +16,8 @@ from kdecore._input._tables import is_instance
 from kdecore._types import Array, Floats
 
 DAY = 86_400
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # to a second
+# NumPy's units of a second and less, and how many of each make a second.
+_TICKS = {unit: 1000**k for k, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])}
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -64,7 +65,7 @@ def _seconds(times: Array, origin: int, what: str) -> Floats:
     if times.dtype.kind == "m" and unit in ("Y", "M"):
         raise ValueError(f"{what} is in months or years, whose lengths vary. Pass it in days.")
     if unit not in _TICKS or count != 1 or not times.dtype.isnative:
-        unit = "ns" if unit in ("ns", "ps", "fs", "as") else unit if unit in _TICKS else "s"
+        unit = unit if unit in _TICKS else "s"
         times = times.astype(f"{times.dtype.kind}8[{unit}]")
     ticks = np.atleast_1d(times).view(np.int64)
     seconds = subtract(ticks, origin * _TICKS[unit])
@@ -85,7 +86,13 @@ class TimeAxis(Axis):
 
     @staticmethod
     def of_times(times: Array, zone: Any, source: Any, name: Hashable) -> TimeAxis:
-        unit = "ns" if np.datetime_data(times.dtype)[0] in ("ns", "ps", "fs", "as") else "us"
+        unit = np.datetime_data(times.dtype)[0]
+        if times.dtype.kind == "M" and unit in ("fs", "as"):  # float64 seconds would round them
+            raise ValueError(
+                f"Datetimes in {unit!r} are too fine, in {Axis(name).label}. Convert them with "
+                '.astype("M8[ps]"), or subtract a start and pass the timedeltas.'
+            )
+        unit = unit if _TICKS.get(unit, 1) > _TICKS["us"] else "us"
         library = "polars" if is_instance(source, "polars", "Series") else "pandas"
         origin = 0
         if times.dtype.kind == "M":

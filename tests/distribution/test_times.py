@@ -116,3 +116,20 @@ def test_a_period_that_starts_in_summer():
     assert abs(kde.ppf(0.5) - noon) < pd.Timedelta("1s")
     assert kde.grid().x[0].hour == 4
     assert np.isnan(kde.pdf(pd.NaT)) and kde.pdf([]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "tick"), [("m8[ps]", 1e-12), ("M8[ps]", 1e-12), ("m8[fs]", 1e-15), ("m8[as]", 1e-18)]
+)
+def test_units_finer_than_nanoseconds(dtype, tick):
+    ticks = SECONDS.astype(np.int64) + 10**5
+    times = ticks.astype(dtype)
+    kde = kc.KDE(times, np.timedelta64(1500, dtype[3:5]))
+    assert_allclose(kde.bandwidth, 1500 * tick, rtol=1e-12)
+    assert_allclose(kde.pdf(times) * tick, oracle.pdf(ticks, ticks, 1500), rtol=1e-5)
+    assert kde.mean() == np.rint(ticks.mean()).astype(np.int64).astype(dtype)
+
+
+def test_datetimes_in_attoseconds_are_refused():
+    with pytest.raises(ValueError, match="pass the timedeltas"):
+        kc.KDE(np.array([1, 5, 9], "M8[as]"))
