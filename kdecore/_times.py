@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from kdecore._columns import Axis, pilot, subtract
 from kdecore._input._arrays import fill_gaps, is_missing, read_array
 from kdecore._input._tables import is_instance
+from kdecore._input._zones import in_zone, on_clock
 from kdecore._types import Array, Floats
 
 DAY = 86_400
@@ -123,19 +123,10 @@ class TimeAxis(Axis):
         clock = self.zone is not None and period <= 7 * DAY and period % DAY == 0
         return replace(self, origin=origin - self._offset(origin), clock=clock)
 
-    def _zoned(self, times: Array) -> Any:
-        module = import_module(self.library)
-        if self.library == "polars":
-            series = module.Series(str(self.name or ""), times)
-            return series.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
-        return module.DatetimeIndex(times, name=self.name).tz_localize("UTC").tz_convert(self.zone)
-
     def _on_clock(self, times: Array) -> Array:
         unit = "ns" if np.datetime_data(times.dtype)[0] == "ns" else "us"
-        zoned = self._zoned(times.ravel().astype(f"M8[{unit}]"))
-        polars = self.library == "polars"
-        shown = zoned.dt.replace_time_zone(None) if polars else zoned.tz_localize(None)
-        return np.asarray(shown).reshape(times.shape)
+        shown = on_clock(times.ravel().astype(f"M8[{unit}]"), self.zone, self.library)
+        return shown.reshape(times.shape)
 
     def _offset(self, instant: int) -> int:
         """The seconds that the zone's clocks are ahead of UTC."""
@@ -185,10 +176,10 @@ class TimeAxis(Axis):
         times = self.in_utc(values)
         if self.zone is None:
             return times[()]
+        zoned = in_zone(times.ravel(), self.zone, self.library, self.name)
         if times.ndim < 2:
-            zoned = self._zoned(times.ravel())
             return zoned if times.ndim else zoned[0]
-        return np.array(list(self._zoned(times.ravel())), object).reshape(times.shape)
+        return np.array(list(zoned), object).reshape(times.shape)
 
     def length(self, value: Any, what: str) -> Any:
         if not isinstance(value, dt.timedelta | np.timedelta64):

@@ -1,6 +1,8 @@
 """Datetimes and timedeltas as data, queries and lengths."""
 
 import datetime as dt
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -133,3 +135,33 @@ def test_units_finer_than_nanoseconds(dtype, tick):
 def test_datetimes_in_attoseconds_are_refused():
     with pytest.raises(ValueError, match="pass the timedeltas"):
         kc.KDE(np.array([1, 5, 9], "M8[as]"))
+
+
+WITHOUT_PANDAS = """
+import datetime as dt, sys, zoneinfo
+
+class Absent:
+    def find_spec(self, name, path, target=None):
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Absent())
+import kdecore as kc, pyarrow as pa
+
+london, india = zoneinfo.ZoneInfo("Europe/London"), dt.timezone(dt.timedelta(hours=5.5))
+for zone in (london, india):
+    mornings = [dt.datetime(2024, month, 1, 9, tzinfo=zone) for month in range(1, 13)]
+    for data in (mornings, pa.array(mornings)):
+        kde = kc.KDE(data, 600, period=86400)
+        median = kde.ppf(0.5)
+        assert abs(median - mornings[0]) < dt.timedelta(seconds=1), median
+        assert median.utcoffset() == mornings[0].utcoffset()
+        assert abs(kde.cdf(mornings) - 0.5).max() < 1e-6
+        x, f = kc.KDE(data).grid(9)
+        assert abs(kc.KDE(data).pdf(x) - f).max() < 1e-5 * f.max()
+        assert kc.KDE(data).ppf(1) is None
+"""
+
+
+def test_zones_without_pandas():
+    subprocess.run([sys.executable, "-c", WITHOUT_PANDAS], check=True)
