@@ -113,16 +113,21 @@ def _not_finite(values: Array, label: str) -> ValueError:
 
 
 def read_column(
-    values: Any, name: Hashable, period: Any = None, centred: bool = True
+    values: Any, name: Hashable, period: Any = None, centred: bool = True, anchor: float = 0
 ) -> tuple[Array, Axis]:
-    """The engine's numbers and their axis. Unless it is `centred`, the values cannot move it."""
+    """The engine's numbers and their axis. Unless it is `centred`, the values cannot move it.
+
+    A period of datetimes then starts in the year of `anchor`, which is in seconds since 1970.
+    """
     what = Axis(name).label
     array, zone = unwrap(values, what)
     if array.ndim != 1:
         raise ValueError(f"{what} has shape {array.shape}. Pass columns of single values.")
     if array.dtype.kind in "mM":
         times = TimeAxis.of_times(array, zone, values, name)
-        times = times if centred else replace(times, origin=0)
+        if not centred:
+            cyclic = period is not None and times.kind == "M"
+            times = replace(times, origin=math.floor(anchor) if cyclic else 0)
         if period is not None:
             times = times.cyclic(_checks.number("period", times.length(period, "period"), 0))
         return times.seconds(array, what), times
@@ -159,7 +164,9 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
     return named
 
 
-def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], list[Axis], Any]:
+def _read_columns(
+    data: Any, period: Any, centred: bool, anchors: Sequence[float] | None
+) -> tuple[list[Array], list[Axis], Any]:
     """The columns as the engine's numbers, their axes, and the rows' pandas index or None."""
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind == "f":
         return [data], [_UNNAMED], None  # the commonest case, in a tenth of the time
@@ -170,8 +177,9 @@ def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], l
     periods = per_column("period", period, names, None)
     columns: list[Array] = []
     axes = []
-    for name, values, length in zip(names, given, periods, strict=True):
-        column, axis = read_column(values, name, length, centred)
+    for j, (name, values) in enumerate(zip(names, given, strict=True)):
+        anchor = anchors[j] if anchors and j < len(anchors) else 0
+        column, axis = read_column(values, name, periods[j], centred, anchor)
         if columns and len(column) != len(columns[0]):
             raise ValueError(
                 f"{axis.label} has {len(column):,} rows. Pass columns of equal length."
@@ -240,14 +248,15 @@ def read_sample(
     runner: Runner = SERIAL,
     period: Any = None,
     streamed: bool = False,
+    anchors: Sequence[float] | None = None,
 ) -> Sample:
     """Check the caller's data, and drop the rows that are missing or weigh nothing.
 
-    A `streamed` chunk may be empty, and has the same axes as every other.
+    A `streamed` chunk may be empty, and has the same axes as every other with these `anchors`.
     """
     omit = _checks.one_of("nan_policy", nan_policy, ("raise", "omit")) == "omit"
     require_one_kind(weights, counts)
-    columns, axes, index = _read_columns(data, period, not streamed)
+    columns, axes, index = _read_columns(data, period, not streamed, anchors)
     rows = len(columns[0])
     missing = keep = None
     least = unit = 1.0

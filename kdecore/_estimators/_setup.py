@@ -13,6 +13,7 @@ from kdecore._fit import Fit
 from kdecore._kernels import Kernel, as_kernel, family
 from kdecore._sample import read_sample
 from kdecore._streaming import _sources, _summary
+from kdecore._streaming._anchors import find_anchors
 from kdecore._streaming._sketch import Sketch
 from kdecore._streaming._sources import Reader
 from kdecore._streaming._state import Limits
@@ -53,6 +54,10 @@ def _stream(
     data: Any, weights: Any, counts: Any, nan_policy: str, runner: Runner, *where: Any
 ) -> tuple[Summary, Support]:
     reader, recount = Reader.of(weights, counts, nan_policy, runner, *where), None
+    _, period, _ = where
+    if period is not None and not isinstance(data, Sketch):
+        data, anchors = find_anchors(data)
+        reader = replace(reader, anchors=anchors)
     weights = counts if weights is None else weights
     if not isinstance(data, Sketch):
         state, dropped = _sources.absorb((None, 0), data, weights, reader, Limits())

@@ -40,6 +40,7 @@ class Reader:
     nan_policy: str
     runner: Runner
     support: tuple[Any, ...]  # bounds, period, transform
+    anchors: list[float] | None = None  # see find_anchors
 
     @staticmethod
     def of(weights: Any, counts: Any, nan_policy: str, runner: Runner, *support: Any) -> Reader:
@@ -57,6 +58,7 @@ class Reader:
             self.runner,
             self.support[1],
             streamed=True,
+            anchors=self.anchors,
         )
         if not sample.rows or all(entry is None for entry in self.support):
             return sample

@@ -4,6 +4,8 @@ import datetime as dt
 import subprocess
 import sys
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -165,3 +167,24 @@ for zone in (london, india):
 
 def test_zones_without_pandas():
     subprocess.run([sys.executable, "-c", WITHOUT_PANDAS], check=True)
+
+
+@pytest.mark.parametrize("hours", [5, 12, 24, 48, 240])
+@pytest.mark.parametrize("zone", ["Europe/London", "Asia/Singapore", None])
+def test_streamed_periods_start_where_those_in_memory_do(zone, hours):
+    times = pd.Series(pd.Timestamp("2024-06-01", tz=zone) + 50 * (TIMES - START))
+    streams = [iter([times[:0], times[:100], times[100:]]), dd.from_pandas(times, 3)]
+    if zone is None:
+        streams.append(da.from_array(times.to_numpy()[:, None], 100))
+    whole = kc.KDE(times, 900, period=3600 * hours)
+    for stream in streams:
+        streamed = kc.KDE(stream, 900, period=3600 * hours)
+        assert_allclose(streamed.cdf(times), whole.cdf(times), atol=1e-5)
+        assert abs(streamed.ppf(0.5) - whole.ppf(0.5)) < pd.Timedelta("1s")
+
+
+def test_chunks_of_different_years_share_one_phase():
+    period = np.timedelta64(11, "D")
+    times = START + period * np.arange(100)
+    kde = kc.KDE(iter(np.split(times, 4)), 900, period=period)
+    assert_allclose(kde.pdf(times), oracle.phi(0) / 900, rtol=1e-5)
