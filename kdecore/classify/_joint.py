@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils import check_array
 
 from kdecore._columns import Axis, as_array
 from kdecore._input._arrays import fill_gaps
@@ -58,8 +58,11 @@ class KDEClassifier(BayesClassifier):
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
         columns, rows = super()._read(X, reset)
         columns = [as_array(column, "X") for column in columns]
-        for column in columns:
-            assert_all_finite(column, input_name="X")
+        if not all(np.isfinite(column).all() for column in columns):
+            raise ValueError(
+                "X has NaN or infinite values. Remove those rows, or use KernelNaiveBayes, which "
+                "skips missing values."
+            )
         return columns, rows
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
