@@ -47,12 +47,12 @@ def _is_length(value: Any) -> bool:
 def _from_object(value: Any, zone: Any, what: str) -> Any:
     if is_missing(value):
         return "NaT"
-    if not isinstance(value, _TIME_TYPES):
-        raise TypeError(f"{what} mixes times with {value!r:.40}. Pass times alone.")
     if isinstance(value, dt.datetime) and (value.tzinfo is None) != (zone is None):
         raise TypeError(f"{what} mixes times with and without a time zone. Pass one kind.")
     if is_instance(value, "pandas", "Timestamp", "Timedelta"):  # keeps their nanoseconds
         return value.to_numpy()
+    if not isinstance(value, _TIME_TYPES):
+        raise TypeError(f"{what} mixes times with {value!r:.40}. Pass times alone.")
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
     if isinstance(value, dt.datetime) and zone is not None:

@@ -30,6 +30,7 @@ def read_array(values: Any, what: str) -> tuple[Array, Any]:
         return np.array(values), None
     if (series := as_series(values)) is not None:
         return read_series(series)
+    array: Array
     if columns := frame_columns(values):
         array = np.ma.column_stack([read_array(column, what)[0] for _, column in columns])
     else:
@@ -38,7 +39,7 @@ def read_array(values: Any, what: str) -> tuple[Array, Any]:
 
 
 def _has_masked(array: Array) -> bool:
-    return isinstance(array, np.ma.MaskedArray) and not array.dtype.names and array.mask.any()
+    return not array.dtype.names and np.ma.is_masked(array)
 
 
 def _convert(values: Any, what: str) -> Array:
