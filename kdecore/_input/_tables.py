@@ -93,6 +93,8 @@ def _decoded(series: Series[Any]) -> Series[Any]:
     if not is_categorical(series):
         return series
     column = series.to_native()
+    if series.implementation.is_pandas() and is_instance(column.dtype, "pandas", "ArrowDtype"):
+        column = sys.modules["pyarrow"].table({"values": column})["values"]
     if is_instance(column, "pyarrow", "ChunkedArray"):
         return _wrap(column.cast(column.type.value_type))
     return series

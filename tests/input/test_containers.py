@@ -98,8 +98,9 @@ def test_a_null_in_a_dictionary_is_no_label():
 def test_a_dictionary_keeps_its_zone():
     times = pd.date_range("2024-06-01", periods=3, freq="h", tz="Asia/Tokyo")
     column = pa.array([*times, None]).dictionary_encode()
-    mean = kc.KDE(pa.table({"when": column}), 60, nan_policy="omit").mean()
-    assert mean == times[1] and str(mean.tz) == "Asia/Tokyo"
+    for data in (pa.table({"when": column}), pd.Series(pd.arrays.ArrowExtensionArray(column))):
+        mean = kc.KDE(data, 60, nan_policy="omit").mean()
+        assert mean == times[1] and str(mean.tz) == "Asia/Tokyo"
 
 
 TICKS = np.rint(100 * oracle.normal(60)).astype(np.int64)
