@@ -51,7 +51,7 @@ class Axis:
     @staticmethod
     def of(array: Array, name: Hashable) -> Axis:
         if _is_long(array):
-            present = np.ma.compressed(array) if np.ma.is_masked(array) else array
+            present = array.compressed() if isinstance(array, np.ma.MaskedArray) else array
             if not present.size:
                 return Axis(name)
             some = np.sort(pilot(present, 64))

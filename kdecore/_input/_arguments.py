@@ -63,6 +63,8 @@ def _in_order(
 
 def per_column(what: str, value: Any, names: Names, default: Any = REQUIRED) -> list[Any]:
     """An entry for each column: from one for all, from a list, or by name."""
+    if value is None or type(value) is float:  # the commonest cases
+        return [value] * len(names)
     if is_labelled(value, names):
         return _in_order(what, value.items(), names, default)
     return _checks.per_axis(what, value, len(names))

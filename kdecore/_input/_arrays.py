@@ -26,7 +26,7 @@ def read_array(values: Any, what: str) -> tuple[Array, Any]:
     """
     if type(values) is np.ndarray:
         return values, None
-    if type(values) is float:
+    if type(values) in (float, int):
         return np.array(values), None
     if (series := as_series(values)) is not None:
         return read_series(series)
@@ -90,8 +90,7 @@ def _from_objects(objects: Array, what: str) -> Array:
     def convert(value: Any) -> float:
         if is_missing(value):
             return np.nan
-        if type(value) is not float:
-            refuse_units(type(value), what)
+        refuse_units(type(value), what)
         if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
             raise TypeError(
                 f"{what} holds {type(value).__name__} values, such as {value!r:.40}. "

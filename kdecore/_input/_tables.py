@@ -40,7 +40,7 @@ def collect(data: Any) -> Any:
 
 def frame_columns(data: Any) -> Columns | None:
     """The names and the columns of a data frame or a table; None for anything else."""
-    if isinstance(data, PLAIN):
+    if isinstance(data, PLAIN) or is_instance(data, "pandas", "Series"):
         return None
     # These may repeat a name, which narwhals refuses, so it gets their columns one at a time.
     if is_instance(data, "pandas", "DataFrame") or is_instance(data, "astropy.table", "Table"):
@@ -65,8 +65,10 @@ def named_columns(data: Any) -> Columns | None:
 
 
 def as_series(values: Any) -> Series[Any] | None:
-    """narwhals' view of a single column; None for anything else."""
+    """narwhals' view of a single column; None for anything else, or if NumPy holds it already."""
     if isinstance(values, PLAIN):
+        return None
+    if is_instance(values, "pandas", "Series") and isinstance(values.dtype, np.dtype):
         return None
     import narwhals.stable.v2 as nw
 
