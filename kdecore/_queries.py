@@ -5,7 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._columns import Axis, as_array, named_columns, to_numpy
+from kdecore._columns import Axis, as_array, column_names
+from kdecore._input._align import align_columns
+from kdecore._input._arguments import is_labelled
+from kdecore._input._arrays import read_array
+from kdecore._input._tables import named_columns
 from kdecore._times import TimeAxis
 from kdecore._types import Floats, contiguous
 
@@ -14,20 +18,20 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
     """Queries as a (d, m) array, and the shape of the answer."""
     d = len(axes)
     named = named_columns(x)
-    if d > 1 and hasattr(x, "iloc") and x.ndim == 1 and {a.name for a in axes} <= set(x.index):
+    if d > 1 and named is None and is_labelled(x, column_names(axes)):
         named = list(x.items())  # one row of a frame
     if named is not None:
-        columns = _match_columns(named, axes)
+        columns, _ = align_columns(_match_columns(named, axes))
     elif d == 1:
         columns = [x]
     else:
         plain = all(type(axis) is Axis and not axis.origin for axis in axes)
-        array = as_array(x, "x") if plain else to_numpy(x, "x")
+        array = as_array(x, "x") if plain else read_array(x, "x")[0]
         if array.shape[-1:] != (d,):
             raise ValueError(f"x has shape {array.shape}. Pass points of shape (..., {d}).")
         if plain:
             return np.require(array.reshape(-1, d), float, "A").T, array.shape[:-1]
-        columns = list(np.moveaxis(array, -1, 0))
+        columns = [array[..., j] for j in range(d)]
     encoded = [axis.encode(column, "x") for axis, column in zip(axes, columns, strict=True)]
     if d == 1:
         return contiguous(encoded[0]).reshape(1, -1), encoded[0].shape
@@ -36,7 +40,7 @@ def read_queries(x: Any, axes: Sequence[Axis]) -> tuple[Floats, tuple[int, ...]]
 
 
 def _match_columns(named: list[tuple[Any, Any]], axes: Sequence[Axis]) -> list[Any]:
-    names = [axis.name for axis in axes]
+    names = column_names(axes)
     if None in names or len(set(names)) < len(names):
         if len(named) != len(axes):
             raise ValueError(f"x has {len(named)} columns. Pass {len(axes)}, as the data have.")

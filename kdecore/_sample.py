@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kdecore import _checks, _loops
-from kdecore._columns import Axis, as_array, by_name, label, named_columns, to_numpy
+from kdecore._columns import Axis, as_array, label
+from kdecore._input._align import align, align_columns, plain_labels, row_index
+from kdecore._input._arguments import per_column
+from kdecore._input._arrays import read_array, read_numbers
+from kdecore._input._tables import as_series, named_columns
 from kdecore._threads import SERIAL, Runner
 from kdecore._times import TimeAxis, unwrap
 from kdecore._types import Array, Floats, contiguous, lazy
@@ -26,6 +30,8 @@ class Sample:
     `values` is (d, rows), in any real dtype and layout. That they are finite is checked when
     `extent` is first needed, so that a pass which reads them anyway can do it on its way.
     """
+
+    row_labels: Array | None = None  # the `plain_labels` of all the caller's rows, kept or not
 
     def __init__(
         self,
@@ -62,6 +68,7 @@ class Sample:
         """The same rows and weights, with other values."""
         other = Sample(values, axes or self.axes, self.weights, self.counted, self.runner)
         other.kept, other.weight_unit = self.kept, self.weight_unit
+        other.row_labels = self.row_labels
         return other
 
     def subset(self, keep: Array) -> Sample:
@@ -106,20 +113,25 @@ def _not_finite(values: Array, label: str) -> ValueError:
 
 
 def read_column(
-    values: Any, name: Hashable, period: Any = None, centred: bool = True
+    values: Any, name: Hashable, period: Any = None, centred: bool = True, anchor: float = 0
 ) -> tuple[Array, Axis]:
-    """The engine's numbers and their axis. Unless it is `centred`, the values cannot move it."""
+    """The engine's numbers and their axis. Unless it is `centred`, the values cannot move it.
+
+    A period of datetimes then starts in the year of `anchor`, which is in seconds since 1970.
+    """
     what = Axis(name).label
     array, zone = unwrap(values, what)
     if array.ndim != 1:
         raise ValueError(f"{what} has shape {array.shape}. Pass columns of single values.")
     if array.dtype.kind in "mM":
         times = TimeAxis.of_times(array, zone, values, name)
-        times = times if centred else replace(times, origin=0)
+        if not centred:
+            cyclic = period is not None and times.kind == "M"
+            times = replace(times, origin=math.floor(anchor) if cyclic else 0)
         if period is not None:
             times = times.cyclic(_checks.number("period", times.length(period, "period"), 0))
         return times.seconds(array, what), times
-    array = as_array(array, what)
+    array = read_numbers(array, what)
     axis = Axis.of(array, name) if centred else Axis(name, integral=array.dtype.kind in "iu")
     return axis.encode(array, what), axis
 
@@ -138,9 +150,9 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
     if named is None:
         name = getattr(data, "name", None)
         name = None if name == "" else name
-        if len(getattr(data, "shape", ())) == 1 or hasattr(data, "null_count"):
+        if as_series(data) is not None:
             return [(name, data)]
-        array = to_numpy(data, Axis(name).label)
+        array, _ = read_array(data, Axis(name).label)
         if array.ndim not in (1, 2):
             raise ValueError(
                 f"The data have shape {array.shape}. Pass an array of shape (n,) or (n, d)."
@@ -152,23 +164,29 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
     return named
 
 
-def _read_columns(data: Any, period: Any, centred: bool) -> tuple[list[Array], list[Axis]]:
+def _read_columns(
+    data: Any, period: Any, centred: bool, anchors: Sequence[float] | None
+) -> tuple[list[Array], list[Axis], Any]:
+    """The columns as the engine's numbers, their axes, and the rows' pandas index or None."""
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind == "f":
-        return [data], [_UNNAMED]  # the commonest case, in a tenth of the time
+        return [data], [_UNNAMED], None  # the commonest case, in a tenth of the time
     named = split_columns(data)
     _limit_columns(len(named))
-    periods = _checks.per_axis("period", by_name(period, [name for name, _ in named]), len(named))
+    names, given = [name for name, _ in named], [values for _, values in named]
+    given, index = align_columns(given) if isinstance(data, Mapping) else (given, row_index(data))
+    periods = per_column("period", period, names, None)
     columns: list[Array] = []
     axes = []
-    for (name, values), length in zip(named, periods, strict=True):
-        column, axis = read_column(values, name, length, centred)
+    for j, (name, values) in enumerate(zip(names, given, strict=True)):
+        anchor = anchors[j] if anchors and j < len(anchors) else 0
+        column, axis = read_column(values, name, periods[j], centred, anchor)
         if columns and len(column) != len(columns[0]):
             raise ValueError(
                 f"{axis.label} has {len(column):,} rows. Pass columns of equal length."
             )
         columns.append(column)
         axes.append(axis)
-    return columns, axes
+    return columns, axes, index
 
 
 def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
@@ -230,20 +248,23 @@ def read_sample(
     runner: Runner = SERIAL,
     period: Any = None,
     streamed: bool = False,
+    anchors: Sequence[float] | None = None,
 ) -> Sample:
     """Check the caller's data, and drop the rows that are missing or weigh nothing.
 
-    A `streamed` chunk may be empty, and has the same axes as every other.
+    A `streamed` chunk may be empty, and has the same axes as every other with these `anchors`.
     """
     omit = _checks.one_of("nan_policy", nan_policy, ("raise", "omit")) == "omit"
     require_one_kind(weights, counts)
-    columns, axes = _read_columns(data, period, not streamed)
+    columns, axes, index = _read_columns(data, period, not streamed, anchors)
     rows = len(columns[0])
     missing = keep = None
     least = unit = 1.0
     if counts is not None:
+        counts = align(counts, index, "counts")
         weights, least, unit = read_weights(counts, "counts", rows, omit)
     elif weights is not None:
+        weights = align(weights, index, "weights")
         weights, least, unit = read_weights(weights, "weights", rows, omit)
     if omit:
         missing = np.isnan(weights) if math.isnan(least) else np.zeros(rows, bool)
@@ -263,4 +284,6 @@ def read_sample(
     values = _stack(columns, copy and keep is None, runner)
     sample = Sample(values, axes, weights, counts is not None, runner)
     sample.kept, sample.weight_unit = keep, unit
+    if index is not None and not streamed:
+        sample.row_labels = plain_labels(index)
     return sample

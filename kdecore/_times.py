@@ -5,30 +5,27 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from kdecore._columns import Axis, is_missing, pilot, subtract, to_numpy
+from kdecore._columns import Axis, pilot, subtract
+from kdecore._input._arrays import fill_gaps, is_missing, read_array
+from kdecore._input._tables import is_instance
+from kdecore._input._zones import in_zone, on_clock
 from kdecore._types import Array, Floats
 
 DAY = 86_400
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # to a second
+# NumPy's units of a second and less, and how many of each make a second.
+_TICKS = {unit: 1000**k for k, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])}
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 
 def unwrap(values: Any, what: str) -> tuple[Array, Any]:
     """An array that is of a NumPy time type if the values are times, in UTC, and their zone."""
-    if type(values) is np.ndarray and values.dtype.kind != "O":
-        return values, None
-    kind = getattr(values, "dtype", None) or getattr(values, "type", None)
-    kind = getattr(kind, "pyarrow_dtype", kind)
-    zone = getattr(kind, "tz", None) or getattr(kind, "time_zone", None)
-    if zone is not None and hasattr(values, "isna"):  # pandas would give objects
-        array = values.to_numpy(f"M8[{kind.unit}]", na_value=np.datetime64("NaT", "s"))  # type: ignore[union-attr]
-        return array, zone
-    array = to_numpy(values, what)
+    array, zone = read_array(values, what)
+    if array.dtype.kind not in "iu":  # integers keep their mask until they are centred
+        array = fill_gaps(array)
     if array.dtype.kind == "O":
         first = next((value for value in array.flat if not is_missing(value)), None)
         if isinstance(first, _TIME_TYPES):
@@ -50,12 +47,12 @@ def _is_length(value: Any) -> bool:
 def _from_object(value: Any, zone: Any, what: str) -> Any:
     if is_missing(value):
         return "NaT"
-    if not isinstance(value, _TIME_TYPES):
-        raise TypeError(f"{what} mixes times with {value!r:.40}. Pass times alone.")
     if isinstance(value, dt.datetime) and (value.tzinfo is None) != (zone is None):
         raise TypeError(f"{what} mixes times with and without a time zone. Pass one kind.")
-    if hasattr(value, "to_numpy"):  # pandas' scalars keep their nanoseconds this way
+    if is_instance(value, "pandas", "Timestamp", "Timedelta"):  # keeps their nanoseconds
         return value.to_numpy()
+    if not isinstance(value, _TIME_TYPES):
+        raise TypeError(f"{what} mixes times with {value!r:.40}. Pass times alone.")
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
     if isinstance(value, dt.datetime) and zone is not None:
@@ -68,7 +65,7 @@ def _seconds(times: Array, origin: int, what: str) -> Floats:
     if times.dtype.kind == "m" and unit in ("Y", "M"):
         raise ValueError(f"{what} is in months or years, whose lengths vary. Pass it in days.")
     if unit not in _TICKS or count != 1 or not times.dtype.isnative:
-        unit = "ns" if unit in ("ns", "ps", "fs", "as") else unit if unit in _TICKS else "s"
+        unit = unit if unit in _TICKS else "s"
         times = times.astype(f"{times.dtype.kind}8[{unit}]")
     ticks = np.atleast_1d(times).view(np.int64)
     seconds = subtract(ticks, origin * _TICKS[unit])
@@ -89,8 +86,14 @@ class TimeAxis(Axis):
 
     @staticmethod
     def of_times(times: Array, zone: Any, source: Any, name: Hashable) -> TimeAxis:
-        unit = "ns" if np.datetime_data(times.dtype)[0] in ("ns", "ps", "fs", "as") else "us"
-        library = "polars" if type(source).__module__.startswith("polars") else "pandas"
+        unit = np.datetime_data(times.dtype)[0]
+        if times.dtype.kind == "M" and unit in ("fs", "as"):  # float64 seconds would round them
+            raise ValueError(
+                f"Datetimes in {unit!r} are too fine, in {Axis(name).label}. Convert them with "
+                '.astype("M8[ps]"), or subtract a start and pass the timedeltas.'
+            )
+        unit = unit if _TICKS.get(unit, 1) > _TICKS["us"] else "us"
+        library = "polars" if is_instance(source, "polars", "Series") else "pandas"
         origin = 0
         if times.dtype.kind == "M":
             some = pilot(times, 64)
@@ -120,19 +123,10 @@ class TimeAxis(Axis):
         clock = self.zone is not None and period <= 7 * DAY and period % DAY == 0
         return replace(self, origin=origin - self._offset(origin), clock=clock)
 
-    def _zoned(self, times: Array) -> Any:
-        module = import_module(self.library)
-        if self.library == "polars":
-            series = module.Series(str(self.name or ""), times)
-            return series.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
-        return module.DatetimeIndex(times, name=self.name).tz_localize("UTC").tz_convert(self.zone)
-
     def _on_clock(self, times: Array) -> Array:
         unit = "ns" if np.datetime_data(times.dtype)[0] == "ns" else "us"
-        zoned = self._zoned(times.ravel().astype(f"M8[{unit}]"))
-        polars = self.library == "polars"
-        shown = zoned.dt.replace_time_zone(None) if polars else zoned.tz_localize(None)
-        return np.asarray(shown).reshape(times.shape)
+        shown = on_clock(times.ravel().astype(f"M8[{unit}]"), self.zone, self.library)
+        return shown.reshape(times.shape)
 
     def _offset(self, instant: int) -> int:
         """The seconds that the zone's clocks are ahead of UTC."""
@@ -142,6 +136,7 @@ class TimeAxis(Axis):
 
     def encode(self, values: Any, what: str) -> Array:
         times, zone = unwrap(values, what)
+        times = fill_gaps(times)
         if times.dtype.kind in "fOmM" and _all_missing(times):
             return np.full(times.shape, np.nan)
         wanted = "datetimes" if self.kind == "M" else "timedeltas"
@@ -181,10 +176,10 @@ class TimeAxis(Axis):
         times = self.in_utc(values)
         if self.zone is None:
             return times[()]
+        zoned = in_zone(times.ravel(), self.zone, self.library, self.name)
         if times.ndim < 2:
-            zoned = self._zoned(times.ravel())
             return zoned if times.ndim else zoned[0]
-        return np.array(list(self._zoned(times.ravel())), object).reshape(times.shape)
+        return np.array(list(zoned), object).reshape(times.shape)
 
     def length(self, value: Any, what: str) -> Any:
         if not isinstance(value, dt.timedelta | np.timedelta64):

@@ -35,6 +35,7 @@ class Reader:
     nan_policy: str
     runner: Runner
     support: tuple[Any, ...]  # bounds, period, transform
+    anchors: list[float] | None = None  # see find_anchors
 
     @staticmethod
     def of(weights: Any, counts: Any, nan_policy: str, runner: Runner, *support: Any) -> Reader:
@@ -52,6 +53,7 @@ class Reader:
             self.runner,
             self.support[1],
             streamed=True,
+            anchors=self.anchors,
         )
         if not sample.rows or all(entry is None for entry in self.support):
             return sample

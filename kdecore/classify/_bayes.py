@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from kdecore import _checks
-from kdecore._columns import as_array, factorize, named_columns
+from kdecore._columns import as_array, factorize
+from kdecore._input._align import align_to_features, is_default, row_index
+from kdecore._input._arrays import fill_gaps, read_array
+from kdecore._input._tables import collect, frame_columns, is_instance
 from kdecore._kernels import Kernel, as_kernel
 from kdecore._sample import read_weights
 from kdecore._threads import Runner
@@ -40,8 +45,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.priors, self.smoothing, self.workers = priors, smoothing, workers
 
     @abstractmethod
-    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
-        """Check X, and return its columns and its number of rows."""
+    def _check_matrix(self, X: Any) -> Array:
+        """Check an X that is not a frame."""
 
     @abstractmethod
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None: ...
@@ -56,17 +61,33 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         try:
             settings = self._settings()
             columns, rows = self._read(X, reset=True)
+            y = align_to_features(y, row_index(X), "y")
+            sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
             self.classes_, classes = _read_classes(y, sample_weight, rows, type(self).__name__)
-            self.class_prior_ = _read_priors(self.priors, classes.sizes)
+            self.class_prior_ = _read_priors(self.priors, self.classes_.tolist(), classes.sizes)
             self._fit_densities(columns, classes, settings)
         except BaseException:
             self.__dict__ = before  # a failed fit changes nothing
             raise
         return self
 
-    def _check_order(self, X: Any, reset: bool) -> None:
+    def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
+        """Check X, and return its columns and its number of rows."""
+        X = collect(X)
+        named = frame_columns(X)
+        if named is None:
+            X = self._check_matrix(X if sparse.issparse(X) else as_given(X, "X"))
+            names, columns = None, list(X.T)
+        else:
+            names, columns = [name for name, _ in named], [column for _, column in named]
+            if not columns or not len(columns[0]):
+                raise ValueError("X is empty. Pass at least one row and one column.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        self._check_order(names, reset)
+        return columns, len(columns[0])
+
+    def _check_order(self, names: list[Any] | None, reset: bool) -> None:
         """scikit-learn checks the names of columns only if they are all strings, of some frames."""
-        names = [name for name, _ in named_columns(X) or ()] if hasattr(X, "columns") else None
         if reset:
             self._names = names
         elif names and self._names and names != self._names:
@@ -104,6 +125,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         best = self._scores(X).argmax(axis=0)
         return self.classes_[best]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of rows that `predict` gets right, with y matched to X as in `fit`."""
+        y = align_to_features(y, row_index(X), "y")
+        sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
+        return super().score(X, y, sample_weight)
+
     def predict_proba(self, X: Any) -> Floats:
         """Give the probability of each of `classes_`, for each row."""
         scores = self._scores(X)
@@ -118,16 +145,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         return scores.T
 
 
-def as_given(values: Any) -> Any:
-    """An array in which a mask is NaN, and a number beside a string is still a number."""
-    if np.ma.is_masked(values):
-        return np.where(
-            values.mask, np.nan, values.data.astype(float if values.dtype.kind in "fiu" else object)
-        )
-    if not isinstance(values, list | tuple):
-        return values
-    array = np.asarray(values)
-    if array.dtype.kind not in "SU":
+def as_given(values: Any, what: str) -> Array:
+    """An array, masked if need be, in which a number beside a string is still a number."""
+    array, zone = read_array(values, what)
+    if zone is not None:
+        return np.asarray(values)
+    if array.dtype.kind not in "SU" or not isinstance(values, list | tuple):
         return array
     objects = np.array(values, object)
     return array if all(isinstance(value, str | bytes) for value in objects.flat) else objects
@@ -136,7 +159,7 @@ def as_given(values: Any) -> Any:
 def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Array, Classes]:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    y = column_or_1d(np.asarray(as_given(y)), warn=True)
+    y = column_or_1d(fill_gaps(as_given(y, "y")), warn=True)
     if len(y) != rows:
         raise ValueError(f"y has {len(y):,} labels for {rows:,} rows. Pass one for each row.")
     codes, found = factorize(y, "y")
@@ -163,13 +186,24 @@ def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Arr
     return labels[list(members)], Classes(list(members.values()), counts)
 
 
-def _read_priors(priors: Any, sizes: Floats) -> Floats:
+def _read_priors(priors: Any, labels: list[Any], sizes: Floats) -> Floats:
     if priors is None:
         return sizes / sizes.sum()
-    shares = as_array(priors, "priors").astype(float)
-    if shares.shape != sizes.shape or not (shares >= 0).all() or not np.isclose(shares.sum(), 1):
+    by_label = isinstance(priors, Mapping)
+    if is_instance(priors, "pandas", "Series"):
+        by_label = not is_default(priors.index) or set(labels) <= set(priors.index)
+    given = dict(priors.items()) if by_label else {}
+    shares = as_array(list(given.values()) if by_label else priors, "priors").astype(float)
+    complete = set(labels) <= set(given) if by_label else shares.shape == sizes.shape
+    if not (complete and (shares >= 0).all() and np.isclose(shares.sum(), 1)):
         raise ValueError(
-            f"priors is {priors!r}. Pass {len(sizes)} shares that add up to 1, in the order of the "
-            "sorted labels."
+            f"priors is {priors!r}. Pass {len(sizes)} shares that add up to 1, for the labels "
+            f"{labels}: in that order, or by label."
         )
-    return shares
+    if not by_label:
+        return shares
+    # A fold of cross-validation may lack a class, and the rest then keep their odds.
+    shares = np.array([given[label] for label in labels], float)
+    if not shares.any():
+        raise ValueError(f"priors is 0 for all of the labels {labels}. Give one of them a share.")
+    return shares / shares.sum()

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_array
 
-from kdecore._columns import Axis
-from kdecore._types import Floats
-from kdecore.classify._bayes import BayesClassifier, as_given
+from kdecore._columns import Axis, as_array
+from kdecore._input._arrays import fill_gaps
+from kdecore._types import Array, Floats
+from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._densities import Classes, Densities, Settings
 
 
@@ -21,13 +22,15 @@ class KDEClassifier(BayesClassifier):
     Parameters
     ----------
     bandwidth
-        A rule, applied within each class; or a number, for all features or for each.
+        A rule, applied within each class; or a number, for all features or for each. A dict or a
+        pandas series gives them by name.
     adjust
         A factor on the bandwidths.
     kernel
         A `Kernel` of order 2, or its name.
     priors
-        The classes' shares, in the order of `classes_`. None takes them from the data.
+        The classes' shares, in the order of `classes_`, or by label in a dict or a pandas series.
+        None takes them from the data.
     smoothing
         How many observations from the pooled density are added to each class, so that a region
         with no data cannot rule a class out. 0 is the textbook rule.
@@ -48,10 +51,19 @@ class KDEClassifier(BayesClassifier):
     ['a', 'b']
     """
 
+    def _check_matrix(self, X: Any) -> Array:
+        filled = fill_gaps(X) if np.ma.is_masked(X) else X
+        return check_array(filled, ensure_all_finite=False, estimator=self)
+
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
-        values = validate_data(self, as_given(X), reset=reset)
-        self._check_order(X, reset)
-        return list(values.T), len(values)
+        columns, rows = super()._read(X, reset)
+        columns = [as_array(column, "X") for column in columns]
+        if not all(np.isfinite(column).all() for column in columns):
+            raise ValueError(
+                "X has NaN or infinite values. Remove those rows, or use KernelNaiveBayes, which "
+                "skips missing values."
+            )
+        return columns, rows
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
         names = self._names or [None] * len(columns)

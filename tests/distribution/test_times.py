@@ -1,7 +1,11 @@
 """Datetimes and timedeltas as data, queries and lengths."""
 
 import datetime as dt
+import subprocess
+import sys
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -116,3 +120,71 @@ def test_a_period_that_starts_in_summer():
     assert abs(kde.ppf(0.5) - noon) < pd.Timedelta("1s")
     assert kde.grid().x[0].hour == 4
     assert np.isnan(kde.pdf(pd.NaT)) and kde.pdf([]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "tick"), [("m8[ps]", 1e-12), ("M8[ps]", 1e-12), ("m8[fs]", 1e-15), ("m8[as]", 1e-18)]
+)
+def test_units_finer_than_nanoseconds(dtype, tick):
+    ticks = SECONDS.astype(np.int64) + 10**5
+    times = ticks.astype(dtype)
+    kde = kc.KDE(times, np.timedelta64(1500, dtype[3:5]))
+    assert_allclose(kde.bandwidth, 1500 * tick, rtol=1e-12)
+    assert_allclose(kde.pdf(times) * tick, oracle.pdf(ticks, ticks, 1500), rtol=1e-5)
+    assert kde.mean() == np.rint(ticks.mean()).astype(np.int64).astype(dtype)
+
+
+def test_datetimes_in_attoseconds_are_refused():
+    with pytest.raises(ValueError, match="pass the timedeltas"):
+        kc.KDE(np.array([1, 5, 9], "M8[as]"))
+
+
+WITHOUT_PANDAS = """
+import datetime as dt, sys, zoneinfo
+
+class Absent:
+    def find_spec(self, name, path, target=None):
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Absent())
+import kdecore as kc, pyarrow as pa
+
+london, india = zoneinfo.ZoneInfo("Europe/London"), dt.timezone(dt.timedelta(hours=5.5))
+for zone in (london, india):
+    mornings = [dt.datetime(2024, month, 1, 9, tzinfo=zone) for month in range(1, 13)]
+    for data in (mornings, pa.array(mornings)):
+        kde = kc.KDE(data, 600, period=86400)
+        median = kde.ppf(0.5)
+        assert abs(median - mornings[0]) < dt.timedelta(seconds=1), median
+        assert median.utcoffset() == mornings[0].utcoffset()
+        assert abs(kde.cdf(mornings) - 0.5).max() < 1e-6
+        x, f = kc.KDE(data).grid(9)
+        assert abs(kc.KDE(data).pdf(x) - f).max() < 1e-5 * f.max()
+        assert kc.KDE(data).ppf(1) is None
+"""
+
+
+def test_zones_without_pandas():
+    subprocess.run([sys.executable, "-c", WITHOUT_PANDAS], check=True)
+
+
+@pytest.mark.parametrize("hours", [5, 12, 24, 48, 240])
+@pytest.mark.parametrize("zone", ["Europe/London", "Asia/Singapore", None])
+def test_streamed_periods_start_where_those_in_memory_do(zone, hours):
+    times = pd.Series(pd.Timestamp("2024-06-01", tz=zone) + 50 * (TIMES - START))
+    streams = [iter([times[:0], times[:100], times[100:]]), dd.from_pandas(times, 3)]
+    if zone is None:
+        streams.append(da.from_array(times.to_numpy()[:, None], 100))
+    whole = kc.KDE(times, 900, period=3600 * hours)
+    for stream in streams:
+        streamed = kc.KDE(stream, 900, period=3600 * hours)
+        assert_allclose(streamed.cdf(times), whole.cdf(times), atol=1e-5)
+        assert abs(streamed.ppf(0.5) - whole.ppf(0.5)) < pd.Timedelta("1s")
+
+
+def test_chunks_of_different_years_share_one_phase():
+    period = np.timedelta64(11, "D")
+    times = START + period * np.arange(100)
+    kde = kc.KDE(iter(np.split(times, 4)), 900, period=period)
+    assert_allclose(kde.pdf(times), oracle.phi(0) / 900, rtol=1e-5)
