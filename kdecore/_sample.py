@@ -11,7 +11,7 @@ import numpy as np
 
 from kdecore import _checks, _loops
 from kdecore._columns import Axis, as_array, label
-from kdecore._input._align import align, align_columns, plain_labels, row_index
+from kdecore._input._align import align, align_columns, row_index
 from kdecore._input._arguments import per_column
 from kdecore._input._arrays import read_array, read_numbers
 from kdecore._input._tables import as_series, named_columns
@@ -31,7 +31,7 @@ class Sample:
     `extent` is first needed, so that a pass which reads them anyway can do it on its way.
     """
 
-    row_labels: Array | None = None  # the `plain_labels` of all the caller's rows, kept or not
+    index: Any = None  # the pandas index of all the caller's rows, kept or not
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Sample:
         """The same rows and weights, with other values."""
         other = Sample(values, axes or self.axes, self.weights, self.counted, self.runner)
         other.kept, other.weight_unit = self.kept, self.weight_unit
-        other.row_labels = self.row_labels
+        other.index = self.index
         return other
 
     def subset(self, keep: Array) -> Sample:
@@ -284,6 +284,5 @@ def read_sample(
     values = _stack(columns, copy and keep is None, runner)
     sample = Sample(values, axes, weights, counts is not None, runner)
     sample.kept, sample.weight_unit = keep, unit
-    if index is not None and not streamed:
-        sample.row_labels = plain_labels(index)
+    sample.index = index
     return sample

@@ -153,7 +153,7 @@ class Clusters(Design):
         super().__init__(influence)
         sample, rows = self.summary.sample, self.summary.own_rows("A band by cluster")
         given = sample.rows if sample.kept is None else len(sample.kept)
-        cluster = align_to_labels(cluster, sample.row_labels, given, "cluster")
+        cluster = align_to_labels(cluster, sample.index, given, "cluster")
         codes, _ = factorize(cluster, "cluster")
         if len(codes) != given:
             raise ValueError(

@@ -63,17 +63,18 @@ def align_columns(columns: list[Any]) -> tuple[list[Any], Any]:
 
 def plain_labels(index: Any) -> Array | None:
     """An index as an array, to keep without pandas. The default one is kept as an empty array."""
-    if index is None:
-        return None
+    if index is None or isinstance(index, np.ndarray):
+        return index
     if is_default(index):
         return np.empty(0, int)
     zoned = is_instance(index.dtype, "pandas", "DatetimeTZDtype")
     return (index.tz_convert(None) if zoned else index).to_numpy()
 
 
-def align_to_labels(values: Any, labels: Array | None, rows: int, what: str) -> Any:
-    """As `align`, for data of which only the `plain_labels` were kept."""
-    if labels is None or (own := plain_labels(row_index(values))) is None:
+def align_to_labels(values: Any, index: Any, rows: int, what: str) -> Any:
+    """As `align`, for an index of which only the `plain_labels` may have been kept."""
+    own = plain_labels(row_index(values))
+    if own is None or (labels := plain_labels(index)) is None:
         return values
     return _reorder(values, _as_index(own, len(values)), _as_index(labels, rows), what)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from kdecore._columns import as_array
 from kdecore._sample import Sample, read_sample, require_one_kind
 from kdecore._streaming import _state
 from kdecore._streaming._dask import is_dask, map_reduce, require_same_form
@@ -76,7 +77,7 @@ def _pieces(chunk: Any, weights: Any) -> Iterator[tuple[Any, Any]]:
     if not isinstance(chunk, np.ndarray) or chunk.size <= PIECE_VALUES:
         yield chunk, weights
         return
-    if weights is not None and len(weights := np.asanyarray(weights)) != len(chunk):
+    if weights is not None and len(weights := as_array(weights, "weights")) != len(chunk):
         raise ValueError(f"There are {len(weights):,} weights for {len(chunk):,} rows. Match them.")
     size = PIECE_VALUES // (1 if chunk.ndim == 1 else 8)
     for start in range(0, len(chunk), size):
