@@ -252,7 +252,7 @@ def capped():
         ("kc.KDE(np.broadcast_to(0.0, (2, 10**7)))", "10,000"),
         ("kc.KDE(table(7), 'sj')", "at most 6 columns"),
         ("kc.KDE(table(33), 'ucv')", "at most 32 columns"),
-        ("kc.KDE(table(11), 1, bounds=(-9, None))", "ten with one bound"),
+        ("kc.KDE(table(101), 1, bounds=(-9, None))", "limit is 100"),
         ("line.confidence_band(n_resamples=100_001)", "100,000"),
         ("line.sample(2**30 + 1)", "1,073,741,824"),
         ("plane.sample(2**29 + 1)", "536,870,912"),

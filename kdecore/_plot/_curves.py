@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from kdecore import _checks
 from kdecore._columns import pilot
 from kdecore._distribution import _grids
 from kdecore._distribution._cumulative import mass
 from kdecore._fit import Fit
 from kdecore._inference._band import Band
+from kdecore._input._arguments import pair_per_column
 from kdecore._plot._views import View, add_legend, flat_axes, note_cropped, window
 from kdecore._queries import read_queries
 
@@ -45,7 +45,7 @@ def curve(
     if not (band is None or isinstance(band, Band | bool)):
         raise TypeError(f"band must be True, or a Band from confidence_band, not {band!r:.40}.")
     fit = kde._fit
-    ends = window(fit, _checks.pairs("range", given_range, 1)[0])
+    ends = window(fit, pair_per_column("range", given_range, [fit.axes[0].name])[0])
     shown, x = _grids.as_shown(fit.axes[0], _grids.resolve(fit, ends, 1)[0])
     band = kde.confidence_band(shown, rng=0) if band is True else band
     ax, label = ax or flat_axes(), style.pop("label", None)
@@ -74,7 +74,7 @@ def curve(
 
 def groups(estimates: dict[Any, KDE], ax: Axes | None, band: bool, given_range: Any) -> Axes:
     ax, fits = ax or flat_axes(), [kde._fit for kde in estimates.values()]
-    (given,) = _checks.pairs("range", given_range, 1)
+    (given,) = pair_per_column("range", given_range, [fits[0].axes[0].name])
     lows, highs = zip(
         *(fit.axes[0].decode(np.array(window(fit, given))) for fit in fits), strict=True
     )

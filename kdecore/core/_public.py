@@ -43,7 +43,7 @@ def _vector(values: ArrayLike, name: str) -> Floats:
 def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]:
     sample = read_sample(data)
     sample.require_finite()
-    weights = align_to_labels(weights, sample.row_labels, sample.rows, "weights")
+    weights = align_to_labels(weights, sample.index, sample.rows, "weights")
     masses = None if weights is None else _vector(weights, "weights")
     if masses is not None and len(masses) != sample.rows:
         raise ValueError(f"There are {len(masses):,} weights for {sample.rows:,} rows. Match them.")
