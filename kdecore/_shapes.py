@@ -290,7 +290,7 @@ class Product:
     @lazy
     def packed_images(self) -> Floats:
         """The rows that src/images.pxd reads. Here no axis has images."""
-        return np.zeros((self.d, 4))
+        return np.zeros((self.d, 5))
 
     @property
     def cost(self) -> float:

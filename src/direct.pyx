@@ -3,8 +3,8 @@
 from libc.math cimport INFINITY, exp, fabs, log
 
 from images cimport (
-    COUNT, FIRST_IMAGE, HIGH, LOW, NEGLIGIBLE_SQUARE, PERIODIC, has_near_image, multiply_images,
-    multiply_mass, reaches,
+    COUNT, FIRST_IMAGE, HIGH, LOW, NEGLIGIBLE_SQUARE, PERIODIC, SERIES, has_near_image,
+    multiply_images, multiply_mass, multiply_series, reaches,
 )
 from shapes cimport (
     PIECES, SIDE, TILE, add_squares, evaluate, exp_near_zero, has_exponent, is_bell, least,
@@ -102,7 +102,9 @@ cdef double add_tile(
         images = points.images + axis * points.images_width
         x, at, h = points.x + axis * points.n + start, query.at[axis], points.h[axis]
         decays |= has_exponent(shape)
-        if images[COUNT] != 0 and shape[SIDE] != 0:
+        if images[SERIES] != 0:
+            multiply_series(images, at, x, n, factor)
+        elif images[COUNT] != 0 and shape[SIDE] != 0:
             multiply_mass(shape, images, at, x, n, h, query.cutoff, factor)
         elif images[COUNT] != 0 and has_near_image(shape, images, at, h, query.cutoff):
             multiply_images(shape, images, at, x, n, h, query.cutoff, squares, factor)

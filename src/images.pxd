@@ -2,9 +2,10 @@
 # Summing axis by axis costs the sum of the axes' numbers of images, not their product.
 #
 # An axis is a row of doubles made by Folded.packed_images: a header, then the sign and the shift
-# of each image x -> sign * x + shift. Points and queries lie between LOW and HIGH.
+# of each image x -> sign * x + shift, then any cosine series. Points and queries lie between LOW
+# and HIGH.
 
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, M_PI, cos, fabs, isfinite
 
 from shapes cimport (
     PIECES, SIDE, TILE, evaluate, exp_negative, has_exponent, is_bell, multiply_factor,
@@ -15,6 +16,7 @@ cdef enum:
     LOW
     HIGH
     PERIODIC
+    SERIES  # the terms of a cosine series that equals the sum over all images, or 0
     FIRST_IMAGE
 
 cdef enum:
@@ -114,6 +116,43 @@ cdef inline void multiply_images(
         factor[j] *= total[j]
     for j in range(n if decays else 0):
         squares[j] += nearest[j]
+
+
+cdef inline double cos_pi(double s) noexcept nogil:
+    """cos(pi * s) for s from 0 to 1, by the sine's Taylor series, so that loops vectorise."""
+    cdef double t = M_PI * (0.5 - s), square = t * t, value = 1
+    cdef int k
+    for k in range(10):
+        value = 1 - value * square * (1.0 / ((21 - 2 * k) * (20 - 2 * k)))
+    return t * value
+
+
+cdef inline void multiply_series(
+    const double *axis, double query, const double *x, Py_ssize_t n, double *factor
+) noexcept nogil:
+    """A wide Gaussian has many images, but few terms. Clenshaw's recurrence sums them."""
+    cdef double cosine[TILE]
+    cdef double last[TILE]
+    cdef double before[TILE]
+    cdef const double *terms = axis + FIRST_IMAGE + 2 * <int>axis[COUNT]
+    cdef double term, value, low = axis[LOW], inverse = 1 / (axis[HIGH] - low)
+    cdef Py_ssize_t j
+    cdef int k
+    if axis[PERIODIC] != 0:
+        for j in range(n):
+            cosine[j] = -cos_pi(fabs(1 - 2 * fabs(query - x[j]) * inverse))
+    else:
+        for j in range(n):
+            cosine[j] = cos_pi((x[j] - low) * inverse)
+    for j in range(n):
+        last[j] = before[j] = 0
+    for k in range(<int>axis[SERIES] - 1, -1, -1):
+        term = terms[k] * (1 if axis[PERIODIC] != 0 else cos(k * M_PI * (query - low) * inverse))
+        for j in range(n):
+            value = term + 2 * cosine[j] * last[j] - before[j]
+            before[j], last[j] = last[j], value
+    for j in range(n):
+        factor[j] *= last[j] - cosine[j] * before[j]
 
 
 cdef inline bint has_near_image(

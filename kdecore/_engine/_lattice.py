@@ -147,7 +147,8 @@ class Lattice(Spacing):
         targets = np.append(targets, 0 if shape.side > 0 else walls.length)
         reach = self.reach[axis] + 2 * (len(sharpen) + WIDTH) * step
         images = Walls(0, walls.length, walls.periodic).images(reach)
-        table = np.sum([shape.table(targets, image(sources), h) for image in images], axis=0)
+        table = shape.table(targets, np.concatenate([image(sources) for image in images]), h)
+        table = table.reshape(len(targets), len(images), -1).sum(axis=1)
         table = table[:-1] - table[-1] if shape.side else table[:-1]
         return correlate(correlate(table, sharpen, 0, SERIAL), sharpen, 1, SERIAL)
 

@@ -13,6 +13,7 @@ from kdecore._types import Array, Floats, lazy
 from kdecore.core._points import Points
 
 FULL_REACH = 11.0  # bandwidths at which a Gaussian and its derivatives are below rounding
+LONGEST_SERIES = 8  # bandwidths in a cycle: on a longer one, a series loses the low parts' digits
 
 
 class Image(NamedTuple):
@@ -129,20 +130,27 @@ class Folded(Product):
         self.multiplicity = math.prod(map(len, self.images))
 
     @lazy
+    def _series(self) -> list[Floats]:
+        return list(map(_cosine_series, self.shapes, self.h, self.walls))
+
+    @lazy
     def packed_images(self) -> Floats:
-        rows = np.zeros((self.d, 4 + 2 * max(map(len, self.images))))
-        for row, ends, images in zip(rows, self.walls, self.images, strict=True):
-            if ends != OPEN:
-                itself_first = sorted(images, key=lambda image: abs(image.side))
-                row[:4] = len(images), ends.low, ends.high, ends.periodic
-                row[4 : 4 + 2 * len(images)] = np.ravel([image[:2] for image in itself_first])
-        return rows
+        rows = []
+        for ends, images, series in zip(self.walls, self.images, self._series, strict=True):
+            header = [len(images) * (ends != OPEN), ends.low, ends.high, ends.periodic, len(series)]
+            itself_first = sorted(images, key=lambda image: abs(image.side))
+            rows.append([*header, *(v for image in itself_first for v in image[:2]), *series])
+        width = max(map(len, rows))
+        return np.array([row + [0] * (width - len(row)) for row in rows], dtype=float)
 
     @property
     def cost(self) -> float:
-        exponential = 0.4  # nanoseconds, which each image on each axis takes
-        pairs = zip(self.shapes, self.images, strict=True)
-        return super().cost + sum((exponential + s.cost) * (len(each) - 1) for s, each in pairs)
+        exponential = 0.8  # nanoseconds, which an image takes, and so does a whole series
+        axes = zip(self.shapes, self.images, self._series, strict=True)
+        return super().cost + sum(
+            exponential if len(series) else (exponential + shape.cost) * (len(images) - 1)
+            for shape, images, series in axes
+        )
 
     def diagonal(self, x: Floats) -> Floats | float:
         total: Floats | float = 1.0
@@ -150,6 +158,18 @@ class Folded(Product):
             others = (shape((image(row) - row) / h * shape.width) for image in images if image.side)
             total = total * sum(others, shape.centre * (not shape.odd))
         return total
+
+
+def _cosine_series(shape: Shape, sd: float, ends: Walls) -> Floats:
+    """Of a wide, even Gaussian's sum over all images, by Poisson's formula; else no terms."""
+    cycle = ends.length if ends.periodic else 2 * ends.length
+    if shape.pieces or shape.side or shape.odd or cycle > LONGEST_SERIES * sd:
+        return np.empty(0)
+    h, fundamental = sd / shape.width, 2 * math.pi / cycle
+    frequencies = np.arange(0, FULL_REACH / sd, fundamental)
+    terms = shape.fourier(frequencies * h).real * (h / ends.length / shape.height)
+    terms[1:] *= 2
+    return terms
 
 
 def fold(shapes: Sequence[Shape], h: Sequence[float], walls: Sequence[Walls]) -> Product:

@@ -31,7 +31,7 @@ def exact_pdf(data, at, h, supports, kernel):
 
 
 @pytest.mark.parametrize("kernel", [("gaussian", 2), ("gaussian", 4), ("epanechnikov", 2)], ids=str)
-@pytest.mark.parametrize("h", [0.02, 0.2, 1.5])
+@pytest.mark.parametrize("h", [0.02, 0.2, 0.3, 1.5])
 @pytest.mark.parametrize("d", [1, 2, 3, 4, 6])
 def test_each_axis_adds_its_images(d, h, kernel):
     rng = np.random.default_rng(d)
