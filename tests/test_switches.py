@@ -125,6 +125,8 @@ ROW_SWITCHES = [
     ("_engine._joint_pairs.MIN_NODES", 2**12, 2, bandwidths),
     ("_inference._designs.FEW_ROWS", 100, 1, bands),
     ("_inference._designs.FEW_ROWS", 100, 2, bands),
+    ("_inference._designs.FEW_ATOMS", 4, 1, bands),
+    ("_inference._designs.FEW_ATOMS", 4, 2, bands),
     ("_bandwidth._bins.MOST_EVEN_BINS", 4, 1, histograms),
     ("_streaming._state.FEW_ROWS", 100, 1, streamed),
     ("_streaming._state.FEW_CELLS", 100, 1, streamed),

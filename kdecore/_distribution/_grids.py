@@ -17,6 +17,7 @@ from kdecore._types import Floats
 MOST_GRID_AXES = 4
 # By dimension: the least points on an axis of a default grid, and the most that are evenly spaced.
 DEFAULT_POINTS = {1: (512, 2**14), 2: (128, 1024), 3: (48, 128), 4: (24, 40)}
+BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid
 LONGEST_LOG_STEP = 0.04  # under a transform, keeps the trapezoid rule within 3e-4
 
 
@@ -150,6 +151,17 @@ def read_axes(fit: Fit, size: Any, given_range: Any) -> tuple[Any, list[Floats],
     shown, axes = map(list, zip(*map(as_shown, fit.axes, axes), strict=True))
     even = even and fit.d > 1 and all(axis[-1] > axis[0] for axis in axes)
     return shown[0] if fit.d == 1 else tuple(shown), axes, even
+
+
+def band_axes(fit: Fit) -> tuple[Any, list[Floats]]:
+    """A band's default `x`, and its axes in numbers. It is not integrated, so needs fewer."""
+    x, axes, _ = read_axes(fit, BAND_POINTS.get(fit.d), None)
+    if fit.d == 1 and len(x) > DEFAULT_POINTS[1][1]:
+        stride = round(1 / 3 / _spacing(fit))  # a third of a bandwidth, as for a Gaussian
+        kept = np.append(np.arange(0, len(x) - 1, stride), -1)
+        x, numbers = as_shown(fit.axes[0], axes[0][kept])
+        return x, [numbers]
+    return x, axes
 
 
 def grid(fit: Fit, size: Any, given_range: Any) -> Grid:

@@ -25,9 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid
-
-
 class KDE(Estimate):
     """A kernel density estimate: the mean over the data of K((x - X) / h) / h.
 
@@ -218,7 +215,7 @@ class KDE(Estimate):
         fit = self._fit
         request = _intervals.Request.read(level, method, bias, simultaneous, n_resamples)
         if x is None:
-            x, axes, _ = _grids.read_axes(fit, BAND_POINTS.get(fit.d), None)
+            x, axes = _grids.band_axes(fit)
             queries, shape = mesh(axes), tuple(map(len, axes))
         else:
             queries, shape = read_queries(x, fit.axes)

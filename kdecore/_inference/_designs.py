@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from kdecore._columns import factorize
@@ -19,7 +20,10 @@ from kdecore.core._points import Points
 
 FEW_ROWS = 512  # up to here, rows are resampled themselves
 CACHE_BYTES = 2**26  # of resampled masses; the rest are drawn again from their seeds when needed
-BATCH = 4  # blocks that are drawn together, on threads
+FEW_ATOMS = 1024  # up to here, drawing every count takes under a tenth of a second
+POOL_RATIO = 1.25  # between the means of one pool of Poisson counts and the next
+POOL_DRAWS = 2**18  # in a pool: the sums of its runs then vary as independent counts would
+POISSON_MEANS = (0.01, 1e4)  # below, an atom has no say in a band; above, its counts are normal
 DRAW_COST = 50  # nanoseconds for one atom in one resample
 MOST_CLUSTER_DRAWS = 2**22  # past this, clusters are pooled at random, which keeps their variance
 
@@ -115,35 +119,59 @@ class Rows(Design):
         units = np.maximum(units[atoms.order], 1e-12 * atoms.masses)
         counts = atoms.masses / units  # rows of that weight give the atom's mean and variance
         n, shares = round(counts.sum()), counts / counts.sum()
-        totals = rng.multinomial(n, np.add.reduceat(shares, atoms.starts).clip(max=1), size)
-        seeds = rng.integers(2**63, size=len(atoms.starts))
+        blocks = range(len(atoms.starts))
+        exact = not normal and len(shares) <= FEW_ATOMS
+        means = n * shares
+        deviations = _multinomial(means, size, rng) if exact else _pooled(means, size, normal, rng)
 
-        def draw_one(block: int) -> Floats:
-            own, p = np.random.default_rng(seeds[block]), shares[span(block)]
-            if normal:
-                change = own.standard_normal((size, len(p))) * np.sqrt(n * p)
-            else:
-                change = own.multinomial(totals[:, block], p / p.sum()) - n * p
-            change *= units[span(block)] / self.summary.total
-            return change.astype(np.float32)
-
-        @lru_cache(max(2, CACHE_BYTES // (4 * size * BLOCK * BATCH)))
-        def batch(first: int) -> list[Floats]:
-            def work(part: slice) -> list[Floats]:
-                return [draw_one(first + j) for j in range(part.start, part.stop)]
-
-            count = min(BATCH, len(seeds) - first)
-            parts = self.summary.runner.map(work, count, size * BLOCK * DRAW_COST, most=1)
-            return [change for part in parts for change in part]
-
+        @lru_cache(max(4, CACHE_BYTES // (4 * size * BLOCK)))
         def draw(block: int) -> Floats:
-            return batch(block - block % BATCH)[block % BATCH]
+            return deviations(block) * (units[span(block)] / self.summary.total).astype(np.float32)
 
-        gain = np.zeros(size)
-        if normal or self.summary.sample.sampled:  # or else the total never changes
-            for block in range(len(seeds)):
-                gain += draw(block).sum(axis=1, dtype=float)
+        def add_up(part: slice) -> Floats:
+            return np.sum([draw(block).sum(axis=1, dtype=float) for block in blocks[part]], axis=0)
+
+        cost = size * BLOCK * (DRAW_COST if exact else 1)
+        gain = np.sum(self.summary.runner.map(add_up, len(blocks), cost, most=64), axis=0)
         return draw, gain
+
+
+def _multinomial(expected: Floats, size: int, rng: np.random.Generator) -> Draw:
+    """The bootstrap's counts less their means. Each block has a seed, so is drawn on its own."""
+    starts, n = np.arange(0, len(expected), BLOCK), expected.sum()
+    totals = rng.multinomial(round(n), (np.add.reduceat(expected, starts) / n).clip(max=1), size)
+    seeds = rng.integers(2**63, size=len(starts))
+
+    def draw(block: int) -> Floats:
+        own, means = np.random.default_rng(seeds[block]), expected[span(block)]
+        return (own.multinomial(totals[:, block], means / means.sum()) - means).astype(np.float32)
+
+    return draw
+
+
+def _pooled(expected: Floats, size: int, normal: bool, rng: np.random.Generator) -> Draw:
+    """Poisson counts, or normal ones, less their means. Given their total they are multinomial.
+
+    Atoms of about the same mean share a pool of standardised draws, and each takes a run of it.
+    Means and variances are exact, and so is the skewness to 6%.
+    """
+    levels = np.rint(np.log(expected.clip(*POISSON_MEANS)) / np.log(POOL_RATIO)) * (not normal)
+    pools, starts = [], np.empty(len(expected), np.intp)
+    for level in np.unique(levels):
+        members, mean = np.flatnonzero(levels == level), POOL_RATIO**level
+        length = min(len(members) * size, max(POOL_DRAWS, 64 * size))
+        runs = size * np.arange(len(members))
+        if length < len(members) * size:
+            runs = rng.choice(length - size, len(members), replace=len(members) > length - size)
+        starts[members] = sum(map(len, pools)) + runs
+        pools.append(
+            rng.standard_normal(length)
+            if normal
+            else (rng.poisson(mean, length) - mean) / mean**0.5
+        )
+    windows = sliding_window_view(np.concatenate(pools, dtype=np.float32), size)
+    sd = np.sqrt(expected, dtype=np.float32)
+    return lambda block: windows[starts[span(block)]].T * sd[span(block)]
 
 
 class Clusters(Design):
