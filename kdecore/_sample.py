@@ -11,7 +11,7 @@ import numpy as np
 
 from kdecore import _checks, _loops
 from kdecore._columns import Axis, as_array, label
-from kdecore._input._align import align, align_columns, row_index
+from kdecore._input._align import align, align_columns, plain_labels, row_index
 from kdecore._input._arguments import per_column
 from kdecore._input._arrays import read_array, read_numbers
 from kdecore._input._tables import as_series, named_columns
@@ -47,6 +47,9 @@ class Sample:
         self.total = float(self.rows if weights is None else weights.sum())
         self.kept: Array | None = None  # which of the caller's rows these are, if not all
         self.weight_unit = 1.0  # what extreme sampling weights were divided by
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "index": plain_labels(self.index)}
 
     @property
     def sampled(self) -> bool:

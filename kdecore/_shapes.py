@@ -170,6 +170,11 @@ class Bell(Shape):
     def height(self) -> float:
         return float(self.polynomials[0, 0]) if self.polynomials.size == 1 > abs(self.side) else 1.0
 
+    @lazy
+    def _hermite(self) -> Array:
+        """P as a series of Hermite polynomials He_k."""
+        return hermite_e.poly2herme(self.polynomials[0])
+
     def _differentiate(self) -> Shape:
         p = self.polynomials[0]
         slope: Array = poly.polysub(poly.polyder(p), poly.polymulx(p))
@@ -179,23 +184,21 @@ class Bell(Shape):
 
     def _cumulative(self, side: int) -> Shape:
         # He_k * phi integrates to -He_(k-1) * phi. The compiled loop adds k = 0, which is erfc.
-        series = hermite_e.poly2herme(self.polynomials[0])
-        return Bell(hermite_e.herme2poly(np.append(series[1:], 0)), side=side)
+        return Bell(hermite_e.herme2poly(np.append(self._hermite[1:], 0)), side=side)
 
     def times(self, coefficients: ArrayLike) -> Shape:
         return Bell(np.convolve(self.polynomials[0], np.asarray(coefficients)))
 
     def self_convolution(self) -> Shape:
         # He_k * phi is a k-th derivative, and orders of derivatives add under convolution.
-        series = hermite_e.poly2herme(self.polynomials[0])
-        product = np.convolve(series, series) * ROOT_2PI
+        product = np.convolve(self._hermite, self._hermite) * ROOT_2PI
         product *= 2 ** (-(np.arange(len(product)) + 1) / 2)
         return Bell(hermite_e.herme2poly(product), width=math.sqrt(2))
 
     def fourier(self, frequencies: Floats) -> Array:
         # He_k * phi is (-1)**k times the k-th derivative of phi.
-        series, w = hermite_e.poly2herme(self.polynomials[0]), frequencies * self.width
-        return self.width * ROOT_2PI * poly.polyval(-1j * w, series) * np.exp(-w * w / 2)
+        w = frequencies * self.width
+        return self.width * ROOT_2PI * poly.polyval(-1j * w, self._hermite) * np.exp(-w * w / 2)
 
 
 class Compact(Shape):

@@ -106,8 +106,9 @@ class _Layering:
             window = core.widen(self.reach.tolist()).meet(whole)
             if self._nodes(whole) <= min(self._nodes(window) + nodes, MAX_NODES):
                 return [*layers, self._spectrum(points, self._frame(whole))]
-            if layers:  # the core is never wrapped: every row that fell on it would meet many
-                small = self._frame(whole, nodes)
+            # The core is never wrapped: every row that fell on it would meet many.
+            for size in (nodes, 2 * nodes, 4 * nodes) if layers else ():
+                small = self._frame(whole, min(size, MAX_NODES))
                 wrapped = self._crowding(fold_into(small, some), points.n)
                 if wrapped.sum() - crowding.sum() <= NEGLECTED_PAIRS * close_pairs:
                     return [*layers, self._spectrum(points, small)]
