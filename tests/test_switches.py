@@ -122,7 +122,7 @@ ROW_SWITCHES = [
     ("_engine._joint_pairs.FEW_ROWS", {2: 100, 3: 100}, 2, bandwidths),
     ("_engine._joint_pairs.FEW_ROWS", {2: 100, 3: 100}, 3, bandwidths),
     ("_engine._joint_pairs.FEW_BOUNDED_ROWS", 100, 2, bounded_bandwidths),
-    ("_engine._joint_pairs.MIN_NODES", 2**12, 2, bandwidths),
+    ("_engine._joint_pairs.MIN_NODES", {2: 2**12}, 2, bandwidths),
     ("_inference._designs.FEW_ROWS", 100, 1, bands),
     ("_inference._designs.FEW_ROWS", 100, 2, bands),
     ("_inference._designs.FEW_ATOMS", 4, 1, bands),

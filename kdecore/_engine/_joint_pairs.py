@@ -32,7 +32,7 @@ FEW_BOUNDED_ROWS = 100  # the same, where every pair has dozens of images
 STEPS = 1.75  # to the narrowest bandwidth: a sixth derivative's sum is then within 1e-4
 REACH = 7.0  # bandwidths at which that derivative is 1e-7 of its peak
 NEXT_PILOT = 0.7  # a plug-in's second pilot over its first, at the least, on smooth data
-MIN_NODES = 2**18  # a lattice that costs a few milliseconds is not worth avoiding
+MIN_NODES = {2: 2**16, 3: 2**18}  # a lattice that costs less than a window and a second layer
 MAX_NODES = 2**22
 MAX_LAYERS = 8  # more are needed only by many distant clusters, which suit a tree
 # The share of the close pairs that may lie beyond a window, or be false. A bandwidth moves by
@@ -93,7 +93,8 @@ class _Layering:
                     [*layers, partial(exact_sum, self._summary_of(points))] if points.n else layers
                 )
             whole = Box(*points.extent)
-            nodes = min(max(points.n, MIN_NODES), MAX_NODES)  # cost less than spreading the points
+            # A node costs about as much as spreading a point does.
+            nodes = min(max(points.n, MIN_NODES[points.d]), MAX_NODES)
             if self._nodes(whole) <= nodes:
                 return [*layers, self._spectrum(points, self._frame(whole))]
 
@@ -176,7 +177,7 @@ class _Layering:
                 gaps = np.minimum(gaps, ends.length - np.maximum(high - x, x - low))
             t = gaps.clip(0, reach) / reach
             window *= np.cos(np.pi / 2 * t - np.sin(2 * np.pi * t) / 4) * (t < 1)
-        masses = points.masses.copy()
+        masses = np.ones(points.n) if points.weights is None else points.weights.copy()
         masses[outside] *= window
         rest = Points(rest.x, rest.masses * np.sqrt(1 - window**2))
         return Points(points.x, masses).where(masses != 0), rest.where(window < 1)

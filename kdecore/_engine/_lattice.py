@@ -145,7 +145,7 @@ class Lattice(Spacing):
         count = int((box.high[axis] - box.low[axis]) / step) + WIDTH + 1
         targets = nodes(box.low[axis] - walls.low, count)
         targets = np.append(targets, 0 if shape.side > 0 else walls.length)
-        reach = self.reach[axis] + 2 * (len(sharpen) + WIDTH) * step
+        reach = self.reach[axis] + (len(sharpen) + WIDTH) * step  # the nodes overhang both walls
         images = Walls(0, walls.length, walls.periodic).images(reach)
         table = shape.table(targets, np.concatenate([image(sources) for image in images]), h)
         table = table.reshape(len(targets), len(images), -1).sum(axis=1)

@@ -46,12 +46,13 @@ def frame_axis(
 
 def fold_into(frame: Sequence[Walls], points: Points) -> Points:
     """The points, with those outside the frame wrapped or reflected into it."""
-    with np.errstate(over="ignore"):
-        rows = [
-            row if ends.low <= low and high <= ends.high else ends.fold(row)
-            for row, ends, low, high in zip(points.x, frame, *points.extent, strict=True)
-        ]
-    return Points(np.array(rows), points.weights)
+    x = points.x
+    for axis, (ends, low, high) in enumerate(zip(frame, *points.extent, strict=True)):
+        if low < ends.low or high > ends.high:
+            x = x.copy() if x is points.x else x
+            with np.errstate(over="ignore"):
+                x[axis] = ends.fold(x[axis])
+    return Points(x, points.weights)
 
 
 class Spectrum:
