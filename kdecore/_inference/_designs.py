@@ -15,7 +15,7 @@ from kdecore._columns import factorize
 from kdecore._inference._atoms import BLOCK, Atoms, group, span
 from kdecore._inference._influence import Influence
 from kdecore._input._align import align_to_labels
-from kdecore._types import Floats, lazy
+from kdecore._types import Array, Floats, lazy
 from kdecore.core._points import Points
 
 FEW_ROWS = 512  # up to here, rows are resampled themselves
@@ -156,14 +156,15 @@ def _pooled(expected: Floats, size: int, normal: bool, rng: np.random.Generator)
     Means and variances are exact, and so is the skewness to 6%.
     """
     levels = np.rint(np.log(expected.clip(*POISSON_MEANS)) / np.log(POOL_RATIO)) * (not normal)
-    pools, starts = [], np.empty(len(expected), np.intp)
+    pools: list[Array] = []
+    starts = np.empty(len(expected), np.intp)
     for level in np.unique(levels):
         members, mean = np.flatnonzero(levels == level), POOL_RATIO**level
         length = min(len(members) * size, max(POOL_DRAWS, 64 * size))
         runs = size * np.arange(len(members))
         if length < len(members) * size:
             runs = rng.choice(length - size, len(members), replace=len(members) > length - size)
-        starts[members] = sum(map(len, pools)) + runs
+        starts[members] = sum(len(pool) for pool in pools) + runs
         pools.append(
             rng.standard_normal(length)
             if normal
