@@ -18,7 +18,7 @@ cdef enum:
 
 cdef struct Extent:
     vector low, high
-    vector poison  # 0 until a value is NaN or infinite
+    vector nonfinite  # 0 until a value is NaN or infinite
 
 
 cdef inline const double *whole_block(
@@ -36,7 +36,7 @@ cdef inline const double *whole_block(
 cdef tuple close_extent(Extent seen):
     cdef double lows[LANES]
     cdef double highs[LANES]
-    if total(seen.poison) != 0:
+    if total(seen.nonfinite) != 0:
         return NAN, NAN
     store(lows, seen.low)
     store(highs, seen.high)
@@ -55,7 +55,7 @@ def extent(const double[::1] x):
             block = whole_block(x, first, spare)
             for j in range(BLOCK // LANES // 2):
                 a, b = load(block + 2 * j * LANES), load(block + (2 * j + 1) * LANES)
-                seen.poison = seen.poison + ((a - a) + (b - b))
+                seen.nonfinite = seen.nonfinite + ((a - a) + (b - b))
                 a, b = lesser(a, b), greater(a, b)
                 seen.low, seen.high = lesser(a, seen.low), greater(b, seen.high)
             first += BLOCK
@@ -92,12 +92,12 @@ cdef inline bint place(
     return False
 
 
-cdef inline void look_for_poison(const double *block, Extent *seen) noexcept nogil:
+cdef inline void look_for_nonfinite(const double *block, Extent *seen) noexcept nogil:
     cdef Py_ssize_t j
     cdef vector v
     for j in range(BLOCK // LANES):
         v = load(block + j * LANES)
-        seen.poison = seen.poison + (v - v)
+        seen.nonfinite = seen.nonfinite + (v - v)
 
 
 cdef inline bint add_run(
@@ -191,7 +191,7 @@ def add_moments(
                     add_powers(table, cell + 4 * j, w + 4 * j, offset + 4 * j)
             outside, table[4 * cells] = table[4 * cells] != 0, 0
             if outside:
-                look_for_poison(block, &seen)
+                look_for_nonfinite(block, &seen)
             if closed is not None:
                 count = list_flagged(&closed[0], cell, first, n, &spilled[0], count)
             elif outside:
@@ -242,7 +242,7 @@ def add_counts(
                 prefetch(block + AHEAD + 8 * j)
             if place(block, low, inverse, bins, cell, offset, &seen, clear) or blur >= 0.25:
                 # Near an edge, only a comparison with the edge itself is exact.
-                look_for_poison(block, &seen)
+                look_for_nonfinite(block, &seen)
                 if blur >= 0.25:
                     search(block, &edges[0], bins, cell)
                 for j in range(BLOCK):

@@ -21,9 +21,9 @@ libm = meson.get_compiler('c').find_library('m', required: false)
 
 py.extension_module(
   '_processor', 'processor.pyx',
-  cython_args: directives + ['--module-name', 'kdecore._loops._processor'],
+  cython_args: directives + ['--module-name', 'kdecore._native._processor'],
   install: true,
-  subdir: 'kdecore/_loops',
+  subdir: 'kdecore/_native',
 )
 
 foreach build, instructions : builds
@@ -31,11 +31,11 @@ foreach build, instructions : builds
     name = '@0@_@1@'.format(loops, build)
     py.extension_module(
       name, loops + '.pyx',
-      cython_args: directives + ['--module-name', 'kdecore._loops.' + name],
+      cython_args: directives + ['--module-name', 'kdecore._native.' + name],
       c_args: flags + instructions,
       dependencies: libm,
       install: true,
-      subdir: 'kdecore/_loops',
+      subdir: 'kdecore/_native',
     )
   endforeach
 endforeach

@@ -1,5 +1,5 @@
 # Every kernel, derivative, integral and self-convolution, evaluated on a tile of points.
-# A shape is a row of doubles made by kdecore._shapes.Shape.packed: a header, then polynomial
+# A shape is a row of doubles made by KernelFunction.packed: a header, then polynomial
 # coefficients in rising powers.
 
 from libc.math cimport erfc, fabs

@@ -3,15 +3,15 @@
 from vectors cimport LANES, ZERO, add_up, load, store, total, vector
 
 cdef enum:
-    MOST_TERMS = 32
+    MAX_TERMS = 32
     RUN = 256  # points whose powers are taken by vector loops
 
 
 cdef struct Window:
     const double *x
     const double *weights  # or NULL
-    const double *shifts  # (terms, MOST_TERMS): see `slide`
-    double moments[MOST_TERMS]  # of (x - anchor) * scale
+    const double *shifts  # (terms, MAX_TERMS): see `slide`
+    double moments[MAX_TERMS]  # of (x - anchor) * scale
     double anchor, scale
     int terms
 
@@ -33,7 +33,7 @@ cdef inline Py_ssize_t first_within(
 
 cdef inline void clear(Window *window) noexcept nogil:
     cdef int k
-    for k in range(MOST_TERMS // LANES):
+    for k in range(MAX_TERMS // LANES):
         store(window.moments + k * LANES, ZERO)
 
 
@@ -74,7 +74,7 @@ cdef inline double apply(const Window *window, double v) noexcept nogil:
     while k < window.terms:
         row = ZERO
         for j in range(window.terms - 1 - k, -1, -1):
-            row = row * v + load(window.shifts + j * MOST_TERMS + k)
+            row = row * v + load(window.shifts + j * MAX_TERMS + k)
         result = result + row * load(window.moments + k)
         k += LANES
     return total(result)

@@ -3,20 +3,20 @@ import pytest
 from hypothesis import settings
 from matplotlib import pyplot
 
-from kdecore import _loops
+from kdecore import _native
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=_loops.supported_builds())
+@pytest.fixture(params=_native.supported_builds())
 def build(request):
     """Run a test on each build of the loops that this processor has."""
-    before = _loops.active
-    _loops.use(request.param)
+    before = _native.active
+    _native.use(request.param)
     yield request.param
-    _loops.use(before)
+    _native.use(before)
 
 
 @pytest.fixture

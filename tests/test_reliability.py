@@ -19,7 +19,7 @@ from scipy.stats import norm
 
 import kdecore as kc
 import oracle
-from kdecore._threads import Runner
+from kdecore._native.threads import Runner
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
 # Seconds of processor time, which other programs on a busy machine do not add to. The promise is

@@ -114,22 +114,22 @@ def streamed(data, scale, at):
 # The constant, a value that 3,000 rows are past, the columns, and the questions that it bears on.
 ROW_SWITCHES = [
     *(
-        ("_engine._summary.FEW_ROWS", 100, 1, question)
+        ("_data.dataset.MAX_UNBINNED_ROWS", 100, 1, question)
         for question in (sums, compact_sums, features, bandwidths, histograms, bands)
     ),
-    ("_engine._summary.FEW_ROWS", 100, 2, bandwidths),
-    ("_engine._summary.FEW_ROWS", 100, 2, posteriors),
-    ("_engine._joint_pairs.FEW_ROWS", {2: 100, 3: 100}, 2, bandwidths),
-    ("_engine._joint_pairs.FEW_ROWS", {2: 100, 3: 100}, 3, bandwidths),
-    ("_engine._joint_pairs.FEW_BOUNDED_ROWS", 100, 2, bounded_bandwidths),
-    ("_engine._joint_pairs.MIN_NODES", {2: 2**12}, 2, bandwidths),
-    ("_inference._designs.FEW_ROWS", 100, 1, bands),
-    ("_inference._designs.FEW_ROWS", 100, 2, bands),
-    ("_inference._designs.FEW_ATOMS", 4, 1, bands),
-    ("_inference._designs.FEW_ATOMS", 4, 2, bands),
-    ("_bandwidth._bins.MOST_EVEN_BINS", 4, 1, histograms),
-    ("_streaming._state.FEW_ROWS", 100, 1, streamed),
-    ("_streaming._state.FEW_CELLS", 100, 1, streamed),
+    ("_data.dataset.MAX_UNBINNED_ROWS", 100, 2, bandwidths),
+    ("_data.dataset.MAX_UNBINNED_ROWS", 100, 2, posteriors),
+    ("_sums.joint_pairs.MAX_EXACT_ROWS", {2: 100, 3: 100}, 2, bandwidths),
+    ("_sums.joint_pairs.MAX_EXACT_ROWS", {2: 100, 3: 100}, 3, bandwidths),
+    ("_sums.joint_pairs.MAX_EXACT_BOUNDED_ROWS", 100, 2, bounded_bandwidths),
+    ("_sums.joint_pairs.MIN_SPECTRUM_NODES", {2: 2**12}, 2, bandwidths),
+    ("_stats.inference.designs.MAX_RESAMPLED_ROWS", 100, 1, bands),
+    ("_stats.inference.designs.MAX_RESAMPLED_ROWS", 100, 2, bands),
+    ("_stats.inference.designs.MAX_EXACT_CELLS", 4, 1, bands),
+    ("_stats.inference.designs.MAX_EXACT_CELLS", 4, 2, bands),
+    ("_stats.histogram.rules.MAX_EVEN_BINS", 4, 1, histograms),
+    ("_data.sketch_state.MAX_SORTED_CHUNK", 100, 1, streamed),
+    ("_data.sketch_state.FEW_CELLS", 100, 1, streamed),
     ("_threads.THREAD_COST", 100, 1, sums),
     ("_threads.THREAD_COST", 100, 2, sums),
     ("classify._naive.THREADED_ROWS", 100, 2, posteriors),
@@ -152,15 +152,15 @@ def test_switches_on_rows(constant, low, d, question, kind, seed, scale):
         assert_alike(question(shuffled(data), scale, data[:40]), expected)
 
 
-@pytest.mark.parametrize("constant", ["SORTED_ROWS", "MOST_SPILLED", "MOST_WINDOW_CELLS"])
+@pytest.mark.parametrize("constant", ["SORTED_ROWS", "MAX_SPILLED", "MAX_WINDOW_CELLS"])
 @few
 @samples
 def test_switches_in_binning(constant, kind, seed, scale):
     data = draw(kind, seed, 17_000)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(f"kdecore.core._binning.{constant}", NEVER)
+        patch.setattr(f"kdecore._data.binning.{constant}", NEVER)
         expected = sums(data, 1, data[:40])
-        patch.setattr(f"kdecore.core._binning.{constant}", 16)
+        patch.setattr(f"kdecore._data.binning.{constant}", 16)
         assert_alike(sums(shuffled(data), scale, data[:40]), expected)
 
 

@@ -13,15 +13,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from kdecore import _checks
-from kdecore._columns import as_array, factorize
-from kdecore._input._align import align_to_features, is_default, row_index
-from kdecore._input._arrays import fill_gaps, read_array
-from kdecore._input._tables import collect, frame_columns, is_instance
-from kdecore._kernels import Kernel, as_kernel
-from kdecore._sample import read_weights
-from kdecore._threads import Runner
-from kdecore._types import Array, Floats
+from kdecore._input.align import align_to_features, is_default, row_index
+from kdecore._input.arrays import fill_gaps, read_array
+from kdecore._input.axes import as_array, factorize
+from kdecore._input.checks import check_number
+from kdecore._input.sample import read_weights
+from kdecore._input.tables import collect, frame_columns, is_instance
+from kdecore._kernels.catalogue import Kernel, as_kernel
+from kdecore._native.arrays import Array, Floats
+from kdecore._native.threads import Runner
 from kdecore.classify._densities import Classes, Settings
 
 
@@ -96,7 +96,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
             )
 
     def _settings(self) -> Settings:
-        kernel, smoothing = as_kernel(self.kernel), _checks.number("smoothing", self.smoothing)
+        kernel, smoothing = as_kernel(self.kernel), check_number("smoothing", self.smoothing)
         if kernel.order > 2:
             raise ValueError(
                 f"A kernel of order {kernel.order} takes negative values, which cannot be "
@@ -104,7 +104,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
             )
         if smoothing < 0:
             raise ValueError(f"smoothing is {smoothing}. Pass 0 or more.")
-        adjust = _checks.number("adjust", self.adjust, 0)
+        adjust = check_number("adjust", self.adjust, 0)
         return Settings(self.bandwidth, adjust, kernel, smoothing, Runner(self.workers))
 
     def _scores(self, X: Any) -> Floats:

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from kdecore._bandwidth._column import LEAST_SIZE, Column
-from kdecore._bandwidth._joint import normal_factor
-from kdecore._bandwidth._select import select
-from kdecore._columns import Axis
-from kdecore._engine._lattice import Box
-from kdecore._engine._summary import Summary
-from kdecore._fit import Fit
-from kdecore._kernels import Kernel, family
-from kdecore._sample import Sample
-from kdecore._support import whole_space
-from kdecore._threads import Runner
-from kdecore._types import Array, Floats
+from kdecore._data.dataset import Dataset
+from kdecore._data.domain import whole_space
+from kdecore._density.kernel_density import Fit
+from kdecore._input.axes import Axis
+from kdecore._input.sample import Sample
+from kdecore._kernels.catalogue import Kernel, constants_of
+from kdecore._native.arrays import Array, Floats
+from kdecore._native.threads import Runner
+from kdecore._stats.bandwidth.column import MIN_SIZE, Column
+from kdecore._stats.bandwidth.joint import normal_factor
+from kdecore._stats.bandwidth.select import select
+from kdecore._sums.lattice import Box
 
 TOL = 1e-6
 NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
@@ -76,7 +76,7 @@ class Densities:
         # A constant column is a factor that all classes share, and could only swamp the others.
         ends = np.array([summary.extent for summary in summaries.values()])
         self.used = np.flatnonzero(np.ptp(ends, axis=(0, 1))).tolist() or self.used
-        support, shape = whole_space(len(self.used)), family(settings.kernel).shape
+        support, shape = whole_space(len(self.used)), constants_of(settings.kernel).shape
         for k, summary in summaries.items():
             h = self.bandwidths[k, self.used].tolist()
             kept = summary.columns(self.used).reduced(shape, h[0])
@@ -131,7 +131,7 @@ def _summarise(
     rows: Array,
     counts: Floats | None,
     runner: Runner,
-) -> Summary | None:
+) -> Dataset | None:
     values = (
         columns[0].take(rows)[None] if len(columns) == 1 else np.array([c[rows] for c in columns])
     )
@@ -141,10 +141,10 @@ def _summarise(
     if not sample.rows:
         return None
     sample.require_finite()
-    return Summary(sample, surveyed=True)
+    return Dataset(sample, surveyed=True)
 
 
-def _bandwidths(summaries: list[Summary], settings: Settings) -> Floats:
+def _bandwidths(summaries: list[Dataset], settings: Settings) -> Floats:
     """A row for each class. One with no spread in a column borrows the other classes' bandwidth."""
     rule, kernel, d = settings.bandwidth, settings.kernel, summaries[0].d
     if not isinstance(rule, str):
@@ -155,7 +155,7 @@ def _bandwidths(summaries: list[Summary], settings: Settings) -> Floats:
     two_valued = np.ones(d, bool)
     span = highs.max(axis=0) - lows.min(axis=0)
     for k, summary in enumerate(summaries):
-        varied = np.flatnonzero((highs[k] > lows[k]) & (summary.size >= LEAST_SIZE)).tolist()
+        varied = np.flatnonzero((highs[k] > lows[k]) & (summary.size >= MIN_SIZE)).tolist()
         if varied:
             part = summary.columns(varied)
             h[k, varied] = select(part, rule, kernel, "auto", [None] * len(varied)).h

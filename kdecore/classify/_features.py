@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._columns import factorize
-from kdecore._input._arrays import is_missing, read_array
-from kdecore._input._tables import as_series, is_categorical
-from kdecore._sample import read_column
-from kdecore._types import Array, Floats, contiguous
+from kdecore._input.arrays import is_missing, read_array
+from kdecore._input.axes import factorize
+from kdecore._input.sample import read_column
+from kdecore._input.tables import as_series, is_categorical
+from kdecore._native.arrays import Array, Floats, contiguous
 from kdecore.classify._densities import Classes, Densities, Settings, mixing
 
 _LABEL_TYPES = (str, bytes, bool, np.bool_)

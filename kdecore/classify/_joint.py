@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from kdecore._columns import Axis, as_array
-from kdecore._input._arrays import fill_gaps
-from kdecore._types import Array, Floats
+from kdecore._input.arrays import fill_gaps
+from kdecore._input.axes import Axis, as_array
+from kdecore._native.arrays import Array, Floats
 from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._densities import Classes, Densities, Settings
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from kdecore._columns import Axis, find_axis
-from kdecore._input._arguments import per_column
-from kdecore._threads import SERIAL, Runner
-from kdecore._types import Array, Floats
+from kdecore._input.arguments import per_column
+from kdecore._input.axes import Axis, find_axis
+from kdecore._native.arrays import Array, Floats
+from kdecore._native.threads import SERIAL, Runner
 from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._densities import Classes, Settings
 from kdecore.classify._features import fit_feature

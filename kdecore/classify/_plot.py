@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 
-from kdecore._engine._statistics import Statistics
-from kdecore._plot._views import TEXT, View, add_legend
-from kdecore._types import Array
+from kdecore._data.statistics import Statistics
+from kdecore._native.arrays import Array
+from kdecore._plot.views import TEXT, View, add_legend
 from kdecore.classify._features import Categorical, Continuous
 
 SHOWN = np.array([0.01, 0.99])  # of each class's data; beyond them a curve is mostly noise
-MOST_LEVELS = 30
+MAX_LEVELS = 30
 
 
 def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -> Array:
@@ -28,8 +28,8 @@ def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -
     x: Array
     for feature, ax in zip(features, axes, strict=True):
         if isinstance(feature, Categorical):
-            x = places = np.arange(min(len(feature.levels), MOST_LEVELS))
-            names = [str(level) for level in feature.levels][:MOST_LEVELS]
+            x = places = np.arange(min(len(feature.levels), MAX_LEVELS))
+            names = [str(level) for level in feature.levels][:MAX_LEVELS]
             ax.set_xticks(x, names, rotation=30, ha="right", **TEXT)
             ax.set_xlabel(str(feature.name), **TEXT)
         else:

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import kdecore as kc
 import oracle
-from kdecore._bandwidth._rules import RULES
+from kdecore._stats.bandwidth.rules import RULES
 
 Z = oracle.normal(500)
 

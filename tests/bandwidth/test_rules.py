@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 import kdecore as kc
 import oracle
-from kdecore._bandwidth._rules import RULES
+from kdecore._stats.bandwidth.rules import RULES
 
 Z = oracle.normal(500)
 BIMODAL = np.append(Z[:200], 0.5 * Z[200:300] + 3)

@@ -216,7 +216,7 @@ def test_iterators_memory_maps_and_times(tmp_path, monkeypatch):
     assert "1 row dropped" in repr(streamed)
     assert_allclose(streamed.pdf([0.1, 1]), kc.KDE(data, transform="log").pdf([0.1, 1]), rtol=1e-4)
     np.save(tmp_path / "x.npy", data)
-    monkeypatch.setattr("kdecore._streaming._sources.PIECE_VALUES", 2**16)
+    monkeypatch.setattr("kdecore._data.streams.PIECE_VALUES", 2**16)
     sketch = kc.Sketch().update(np.load(tmp_path / "x.npy", mmap_mode="r"), counts=np.full(N, 2))
     assert_allclose(kc.KDE(sketch, 0.1).pdf(1), oracle.pdf(data, [1], 0.1), rtol=1e-6)
     times = pd.Series(
@@ -288,7 +288,7 @@ def test_a_slow_stream_shows_a_bar_unless_there_is_no_terminal(progress, shown, 
 @pytest.mark.parametrize("d", [1, 2])
 def test_a_sketch_that_cannot_coarsen_is_an_error_and_stays_as_it_was(d, monkeypatch):
     sketch = kc.Sketch(memory=1e6, step=1e-9).update(oracle.normal(10, d))
-    monkeypatch.setattr("kdecore.core._tiles.MAX_DOUBLINGS", 1)
+    monkeypatch.setattr("kdecore._data.sparse_grid.MAX_DOUBLINGS", 1)
     with pytest.raises(RuntimeError, match="coarse enough"):
         sketch.update(oracle.normal(60_000, d))
     assert sketch.n == 10

@@ -1,0 +1,105 @@
+"""The sketch that users hold."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from kdecore._api.sketch_file import load_sketch, save_sketch
+from kdecore._data.sketch_state import SketchLimits
+from kdecore._data.streams import ChunkReader, Tally, absorb, join_tallies
+from kdecore._input.checks import check_number
+from kdecore._native.threads import Runner
+
+MIN_MEMORY = 10**6
+
+
+class Sketch:
+    """A summary of one or two columns, of bounded size, that is built in one pass.
+
+    Pass it to `KDE`, `density`, `select_bandwidth` or `Histogram` in place of the data. They keep
+    their usual accuracy, or say why they cannot. A sketch pickles. Give each thread its own, and
+    merge them.
+
+    Parameters
+    ----------
+    memory
+        The most bytes to hold. When they run out, the cells get coarser.
+    step
+        The widest cells wanted, for all columns or for each. None finds them from the data.
+
+    Examples
+    --------
+    >>> sketch = Sketch().update([1.0, 2.0]).merge(Sketch().update([2.5, 4.0]))
+    >>> sketch.n
+    4
+    """
+
+    __slots__ = ("_limits", "_tally")
+
+    def __init__(self, memory: float = SketchLimits().memory, step: Any = None) -> None:
+        memory = int(check_number("memory", memory, MIN_MEMORY - 1))
+        if step is not None:
+            step = tuple(check_number("step", value, 1e-300, 1e300) for value in np.ravel(step))
+        self._limits = SketchLimits(memory, step or None)
+        self._tally: Tally = None, 0
+
+    def update(
+        self,
+        chunk: Any,
+        weights: Any = None,
+        counts: Any = None,
+        *,
+        nan_policy: str = "raise",
+        workers: int | None = None,
+        progress: bool | str = "auto",
+    ) -> Sketch:
+        """Add rows, and return the sketch. If that fails, the sketch stays as it was.
+
+        `chunk` is data as `KDE` takes them, a memory map, a Dask collection, or an iterator of
+        chunks. `weights` or `counts` come in the same form.
+        """
+        reader = ChunkReader.of(weights, counts, nan_policy, Runner(workers, progress))
+        given = counts if weights is None else weights
+        self._tally = absorb(self._tally, chunk, given, reader, self._limits)
+        return self
+
+    def merge(self, other: Sketch) -> Sketch:
+        """Add another sketch's rows, and return this sketch. The other is not changed."""
+        if not isinstance(other, Sketch):
+            raise TypeError(
+                f"merge takes a Sketch, not {type(other).__name__}. For data, use update."
+            )
+        self._tally = join_tallies(self._limits, self._tally, other._tally)
+        return self
+
+    @property
+    def n(self) -> int:
+        """The number of observations: the rows that were kept, or the sum of their counts."""
+        state = self._tally[0]
+        if state is None or state.sampled:
+            return state.rows if state else 0
+        return round(state.columns[0][0].masses.sum())
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes held."""
+        return self._tally[0].nbytes if self._tally[0] else 0
+
+    def save(self, path: Any) -> None:
+        """Write the sketch to exactly this path. It is replaced whole or not at all."""
+        save_sketch(path, self._tally, self._limits)
+
+    @staticmethod
+    def load(path: Any) -> Sketch:
+        """Read a sketch that `save` wrote."""
+        tally, limits = load_sketch(path)
+        sketch = Sketch(*limits)
+        sketch._tally = tally
+        return sketch
+
+    def __repr__(self) -> str:
+        state = self._tally[0]
+        columns = "" if state is None or len(state.axes) == 1 else ", 2 columns"
+        return f"Sketch(n={self.n:,}{columns}, {self.nbytes / 1e6:.2g} MB)"

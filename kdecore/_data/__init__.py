@@ -1,0 +1,1 @@
+"""The `Dataset` interface: rows in memory, moment bins and sketches."""

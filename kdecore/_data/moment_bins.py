@@ -1,0 +1,99 @@
+"""One column reduced to cells, each of which keeps the first four moments of its rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from kdecore import _native
+from kdecore._data.points import Points
+from kdecore._native.arrays import Floats, lazy
+
+
+def power_of_two(limit: float) -> float:
+    """The largest power of two that is at most `limit`, and whose reciprocal is finite."""
+    return math.ldexp(0.5, math.frexp(max(limit, 1e-307))[1])
+
+
+class MomentBins:
+    """The occupied cells in ascending order, as src/binning.pyx defines them.
+
+    Steps are powers of two and cells are anchored at 0, so cells coarsen and merge exactly.
+    """
+
+    def __init__(self, step: float, edges: Floats, moments: Floats) -> None:
+        self.step, self.edges, self.moments = step, edges, moments
+        self._points: dict[float, Points] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[float, Floats, Floats]]:
+        return MomentBins, (self.step, self.edges, self.moments)
+
+    def __len__(self) -> int:
+        return len(self.edges)
+
+    @staticmethod
+    def _regroup(edges: Floats, moments: Floats | None, step: float, new_step: float) -> MomentBins:
+        new_edges, new_moments = np.empty(len(edges)), np.empty((len(edges), 4))
+        count = _native.cells.regroup(edges, moments, step, new_step, new_edges, new_moments)
+        return MomentBins(new_step, new_edges[:count].copy(), new_moments[:count].copy())
+
+    @staticmethod
+    def of_points(points: Points, step: float) -> MomentBins:
+        points = points.sorted()
+        weights = None if points.weights is None else points.weights[:, None]
+        return MomentBins._regroup(points.x[0], weights, 0.0, step)
+
+    def coarsen(self, step: float) -> MomentBins:
+        if step <= self.step:
+            return self
+        return MomentBins._regroup(self.edges, self.moments, self.step, step)
+
+    @staticmethod
+    def merge(parts: Sequence[MomentBins]) -> MomentBins:
+        """All the cells together, at the coarsest of their steps."""
+        if len(parts) == 1:
+            return parts[0]
+        step = max(part.step for part in parts)
+        return reduce(MomentBins._add, (part.coarsen(step) for part in reversed(parts)))
+
+    def _add(self, other: MomentBins) -> MomentBins:
+        size = len(self) + len(other)
+        edges, moments = np.empty(size), np.empty((size, 4))
+        count = _native.cells.merge(
+            self.edges, self.moments, other.edges, other.moments, edges, moments
+        )
+        return MomentBins(self.step, edges[:count], moments[:count])
+
+    def points(self, slack: float = math.inf) -> Points:
+        """Points that give the rows' sum of any function that is cubic within each cell.
+
+        There are two to a cell, with positive weights, unless float64 cannot place them within
+        `slack` steps: then there are four, and some weights may be negative.
+        """
+        if slack not in self._points:
+            x, masses = np.empty(4 * len(self)), np.empty(4 * len(self))
+            count = _native.cells.quadrature(self.edges, self.moments, self.step, slack, x, masses)
+            self._points[slack] = Points(x[None, :count], masses[:count], ordered=True)
+        return self._points[slack]
+
+    @lazy
+    def masses(self) -> Floats:
+        return self.moments[:, 0].copy()
+
+    @lazy
+    def offsets(self) -> Floats:
+        """Each cell's mean, in steps from its edge."""
+        return self.moments[:, 1] / self.masses + 0.5
+
+    @lazy
+    def means(self) -> Floats:
+        return self.edges + self.offsets * self.step
+
+    @lazy
+    def variances(self) -> Floats:
+        """Within each cell, in squared steps."""
+        mean = self.moments[:, 1] / self.masses
+        return np.maximum(self.moments[:, 2] / self.masses - mean * mean, 0)

@@ -1,0 +1,113 @@
+"""B-splines between points and a lattice."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from kdecore import _native
+from kdecore._data.points import Points, add_up
+from kdecore._native.arrays import Floats
+from kdecore._native.threads import Runner
+
+SPLINE_ORDER = 8  # the highest order, and the nodes that the loops touch on the last axis
+POINT_COSTS = {1: 2.0, 2: 10.0, 3: 100.0}  # nanoseconds to spread or read one, by dimension
+PIECE_QUERIES = 48  # to a node, from which it pays to work out each cell's polynomial first
+
+
+@cache
+def spline_basis(order: int) -> Floats:
+    """[k, j] is the coefficient of t**k in node j's weight, for a point t into its cell.
+
+    The point lies between nodes order / 2 - 1 and order / 2.
+    """
+    matrix = np.zeros((SPLINE_ORDER, SPLINE_ORDER))
+    for k in range(order):
+        for j in range(order):
+            piece = order - 1 - j
+            terms = (
+                (-1) ** i * math.comb(order, i) * (piece - i) ** (order - 1 - k)
+                for i in range(piece + 1)
+            )
+            matrix[k, j] = math.comb(order - 1, k) * sum(terms) / math.factorial(order - 1)
+    return matrix
+
+
+def scatter(
+    points: Points,
+    origin: Floats,
+    step: Floats,
+    shape: list[int],
+    runner: Runner,
+    margin: float = 0,
+    order: int = SPLINE_ORDER,
+) -> Floats:
+    """Spread points on a lattice whose first cell starts `margin` steps before `origin`."""
+    full = (1,) * (3 - points.d) + tuple(shape)
+
+    def work(lattice: Floats, rows: slice) -> None:
+        _native.splines.spread(
+            *points.part(rows), spline_basis(order), order, origin, step, margin, lattice
+        )
+
+    cost = POINT_COSTS[points.d]
+    lattices = runner.fold(lambda: np.zeros(full), work, points.n, cost, 2 * math.prod(shape))
+    return add_up(lattices).reshape(shape)
+
+
+def interpolate(
+    lattice: Floats,
+    origin: Floats,
+    step: Floats,
+    queries: Floats,
+    runner: Runner,
+    floor: float = -math.inf,
+    under: float = math.nan,
+    order: int = SPLINE_ORDER,
+) -> tuple[Floats, int]:
+    """The spline at (d, m) queries and a count of NaNs: off the lattice, or `under` the floor."""
+    full = lattice.reshape((1,) * (3 - lattice.ndim) + lattice.shape)
+    out = np.empty(queries.shape[1])
+
+    pieces = None
+    if lattice.ndim == 1 and len(out) > PIECE_QUERIES * (len(lattice) + 256):
+        pieces = np.full((len(lattice) - SPLINE_ORDER + 2, SPLINE_ORDER), np.nan)
+        windows = np.lib.stride_tricks.sliding_window_view(lattice, SPLINE_ORDER)[:, :order]
+        np.einsum("cj,kj->ck", windows, spline_basis(order)[:, :order], out=pieces[:-1])
+
+    def work(rows: slice) -> int:
+        if pieces is not None:
+            start, width = origin.item(), step.item()
+            return _native.splines.read_pieces(
+                queries[0, rows], pieces, start, width, floor, under, out[rows]
+            )
+        return _native.splines.read(
+            queries[:, rows],
+            spline_basis(order),
+            order,
+            origin,
+            step,
+            full,
+            floor,
+            under,
+            out[rows],
+        )
+
+    return out, sum(runner.map(work, len(out), POINT_COSTS[lattice.ndim]))
+
+
+@cache
+def spline_prefilter(order: int) -> Floats:
+    """A short filter that undoes the blur of B-splines whose orders add up to `order`.
+
+    The blur multiplies the spectrum by (sin x / x)**order. Its inverse is a power series in
+    sin(x)**2, which is a second difference. Being local, it keeps small tail values accurate.
+    """
+    terms = 13
+    arcsine = [math.comb(2 * k, k) / (4**k * (2 * k + 1)) for k in range(terms)]
+    series = np.polynomial.polynomial.polypow(arcsine, order)[:terms]
+    taps = series[-1:]
+    for coefficient in series[-2::-1]:
+        taps = np.convolve(taps, [-0.25, 0.5, -0.25])
+        taps[len(taps) // 2] += coefficient
+    return taps

@@ -1,0 +1,172 @@
+"""Where chunks come from: one array, an iterator, or the blocks of a Dask collection."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kdecore._data.counts import BinEdges, count_rows
+from kdecore._data.domain import Support
+from kdecore._data.sketch_state import (
+    SketchLimits,
+    SketchState,
+    merge_states,
+    state_of_chunk,
+    wanted_steps,
+)
+from kdecore._input.axes import as_array
+from kdecore._input.dask_blocks import is_dask, map_reduce, require_same_form
+from kdecore._input.sample import Sample, read_sample, require_one_kind
+from kdecore._native.arrays import Floats
+from kdecore._native.threads import SERIAL, Runner
+
+Tally = tuple[SketchState | None, int]  # with the rows dropped, which can precede any state
+PIECE_VALUES = 2**23  # of a long array at a time, which bounds every temporary
+
+
+def is_stream(data: Any) -> bool:
+    return type(data) is not np.ndarray and (isinstance(data, Iterator) or is_dask(data))
+
+
+@dataclass(frozen=True)
+class ChunkReader:
+    """How each chunk passes the gate, and gets onto the engine's scale."""
+
+    counted: bool
+    nan_policy: str
+    runner: Runner
+    support: tuple[Any, ...]  # bounds, period, transform
+    anchors: list[float] | None = None  # see find_anchors
+
+    @staticmethod
+    def of(
+        weights: Any, counts: Any, nan_policy: str, runner: Runner, *support: Any
+    ) -> ChunkReader:
+        require_one_kind(weights, counts)
+        return ChunkReader(counts is not None, nan_policy, runner, support or (None, None, None))
+
+    def __call__(self, chunk: Any, weights: Any) -> Sample:
+        weights, counts = (None, weights) if self.counted else (weights, None)
+        sample = read_sample(
+            chunk,
+            weights,
+            counts,
+            self.nan_policy,
+            False,
+            self.runner,
+            self.support[1],
+            streamed=True,
+            anchors=self.anchors,
+        )
+        if not sample.rows or all(entry is None for entry in self.support):
+            return sample
+        return Support.read(sample.axes, *self.support).summarise(sample, False).sample
+
+
+def _add(
+    tally: Tally, reader: ChunkReader, limits: SketchLimits, chunk: Any, weights: Any
+) -> Tally:
+    state, dropped = tally
+    for piece, part in _pieces(chunk, weights):
+        sample = reader(piece, part)
+        dropped += 0 if sample.kept is None else len(sample.kept) - sample.rows
+        if sample.rows:
+            state = merge_states(
+                state, state_of_chunk(sample, state, limits), limits, reader.runner
+            )
+    return state, dropped
+
+
+def _pieces(chunk: Any, weights: Any) -> Iterator[tuple[Any, Any]]:
+    if not isinstance(chunk, np.ndarray) or chunk.size <= PIECE_VALUES:
+        yield chunk, weights
+        return
+    if weights is not None and len(weights := as_array(weights, "weights")) != len(chunk):
+        raise ValueError(f"There are {len(weights):,} weights for {len(chunk):,} rows. Match them.")
+    size = PIECE_VALUES // (1 if chunk.ndim == 1 else 8)
+    for start in range(0, len(chunk), size):
+        yield (
+            chunk[start : start + size],
+            None if weights is None else weights[start : start + size],
+        )
+
+
+def join_tallies(limits: SketchLimits, one: Tally, two: Tally) -> Tally:
+    first, second = (two[0], None) if one[0] is None else (one[0], two[0])
+    if first is not None:
+        first = merge_states(first, second, limits) if second else merge_states(None, first, limits)
+    return first, one[1] + two[1]
+
+
+def absorb(
+    tally: Tally, data: Any, weights: Any, reader: ChunkReader, limits: SketchLimits
+) -> Tally:
+    """The tally with all of the data added."""
+    require_same_form(data, weights)
+    if is_dask(data):
+        return join_tallies(
+            limits, tally, _sketch_blocks(data, weights, replace(reader, runner=SERIAL), limits)
+        )
+    pairs, total = _pieces(data, weights), None
+    if isinstance(data, Iterator):
+        if not (weights is None or isinstance(weights, Iterator)):
+            raise TypeError(
+                "The data are an iterator. Pass their weights as one too, chunk by chunk."
+            )
+        pairs = (
+            zip(data, itertools.repeat(None))
+            if weights is None
+            else zip(data, weights, strict=True)
+        )
+    elif isinstance(data, np.ndarray) and data.size > PIECE_VALUES:
+        total = len(data)
+    else:
+        return _add(tally, reader, limits, data, weights)
+    with reader.runner.bar(total) as report:
+        for chunk, part in pairs:
+            if isinstance(chunk, tuple):
+                raise TypeError(
+                    "The iterator gives tuples, but each item must be a chunk of rows. For rows, "
+                    "pass a list of them; for weights, a second iterator."
+                )
+            seen = tally[1] + (tally[0].rows if tally[0] else 0)
+            tally = _add(tally, reader, limits, chunk, part)
+            report(tally[1] + (tally[0].rows if tally[0] else 0) - seen)
+    return tally
+
+
+def _sketch_blocks(data: Any, weights: Any, reader: ChunkReader, limits: SketchLimits) -> Tally:
+    """One pass, unless a block unlike the rest made the cells coarser than the whole data want."""
+
+    def read(limits: SketchLimits) -> Tally:
+        return map_reduce(
+            data, weights, partial(_add, (None, 0), reader, limits), partial(join_tallies, limits)
+        )
+
+    state, _ = tally = read(limits)
+    if state is None or len(state.axes) > 1 or limits.step or state.nbytes > limits.memory / 4:
+        return tally
+    wanted = wanted_steps(state, limits)
+    return read(limits._replace(step=wanted)) if state.columns[0][0].step > 4 * wanted[0] else tally
+
+
+def count_blocks(
+    data: Any, weights: Any, reader: ChunkReader, bins: list[BinEdges], squared: bool
+) -> Floats:
+    """Exact counts, from a second pass over a Dask collection."""
+    each = partial(_count, replace(reader, runner=SERIAL), bins, squared)
+    return map_reduce(data, weights, each, np.add)
+
+
+def _count(
+    reader: ChunkReader, bins: list[BinEdges], squared: bool, chunk: Any, weights: Any
+) -> Floats:
+    sample = reader(chunk, weights)
+    if sample.weights is not None:
+        sample.weights = (sample.weights * sample.weight_unit) ** (1 + squared)
+    return count_rows(sample, bins) if sample.rows else np.zeros([axis.size for axis in bins])

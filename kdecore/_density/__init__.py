@@ -1,0 +1,1 @@
+"""The `Density` interface, and the estimates that have it."""

@@ -1,1 +1,0 @@
-"""An estimate as a distribution."""

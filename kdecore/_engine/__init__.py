@@ -1,1 +1,0 @@
-"""Summaries of data, the evaluators, and the planner that picks among them."""

@@ -1,0 +1,37 @@
+"""The times from which all chunks of a stream count their periods.
+
+A period of datetimes starts in the data's year, which the chunks must not each find on their own.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from kdecore._input.axes import strided_subsample
+from kdecore._input.sample import read_sample
+
+
+def find_anchors(data: Any) -> tuple[Any, list[float] | None]:
+    """The stream, with nothing used up, and a middle value of each column in its first rows."""
+    if not isinstance(data, Iterator):  # Dask
+        blocks = (data.partitions[k] for k in range(len(data.to_delayed())))
+        found = (_middles(block.compute()) for block in blocks)
+        return data, next(filter(None, found), None)
+    seen, middles = [], None
+    for chunk in data:
+        seen.append(chunk)
+        if isinstance(chunk, tuple) or (middles := _middles(chunk)):  # a tuple is refused later
+            break
+    return itertools.chain(seen, data), middles
+
+
+def _middles(chunk: Any) -> list[float] | None:
+    sample = read_sample(chunk, nan_policy="omit", streamed=True)
+    if not sample.rows:
+        return None
+    some = np.sort(strided_subsample(sample.values, 64))
+    return some[:, some.shape[1] // 2].tolist()

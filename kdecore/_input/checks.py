@@ -1,0 +1,100 @@
+"""Checks of scalar arguments, and the limits on sizes."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from kdecore._input.units import refuse_units
+
+MAX_GRID_POINTS = 2**27  # 1 GiB of densities
+MAX_COLUMNS = 10_000
+# A bandwidth's reciprocal, and a few dozen bandwidths, must be finite.
+BANDWIDTH_LIMITS = (1e-300, 1e300)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """Return the choice that `value` names, in any letter case."""
+    if isinstance(value, str) and value.lower() in choices:
+        return value.lower()
+    raise ValueError(f"{name} is {value!r}. Use one of: {', '.join(choices)}.")
+
+
+def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Return `value` as a float strictly between `low` and `high`."""
+    if type(value) not in (float, int):
+        refuse_units(type(value), name)
+        if getattr(value, "shape", None) == () and value.dtype.kind not in "mM":
+            value = value.item()
+        if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
+            raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not (low < value < high and abs(value) < 1.7e308):
+        above = f" above {low:g}" if low > -math.inf else ""
+        below = f"{' and' if above else ''} below {high:g}" if high < math.inf else ""
+        raise ValueError(f"{name} is {value!r}. Pass a finite number{above}{below}.")
+    return float(value)
+
+
+def check_int(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """Return `value` as an int from `low` to `high`."""
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise TypeError(f"{name} must be an integer, not {value!r}.")
+    value = int(value)
+    if value < low:
+        raise ValueError(f"{name} is {value}. Pass at least {low}.")
+    if value > high:
+        raise ValueError(f"{name} is {value:,}, past the limit of {high:,}. Pass a smaller one.")
+    return value
+
+
+def check_bandwidth(value: Any) -> float:
+    """Return `value` as a usable bandwidth."""
+    return check_number("bandwidth", check_number("bandwidth", value, 0), *BANDWIDTH_LIMITS)
+
+
+def per_axis(name: str, value: Any, d: int) -> list[Any]:
+    """Repeat one value for each of d axes, or check that there is one for each."""
+    if value is None or isinstance(value, str | float) or not hasattr(value, "__len__"):
+        return [value] * d
+    refuse_units(type(value), name)
+    if getattr(value, "shape", None) == ():
+        return [value[()]] * d
+    if len(value) != d:
+        raise ValueError(
+            f"{name} has {len(value)} entries for data with {d} column{'s' * (d > 1)}. "
+            "Pass one, or one for each column."
+        )
+    return list(value)
+
+
+def is_sequence(value: Any) -> bool:
+    return (
+        hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def check_pairs(name: str, value: Any, d: int) -> list[tuple[Any, Any]]:
+    """A pair (low, high) for each of d axes, from one pair or a list of them. None is open."""
+    if value is None:
+        return [(None, None)] * d
+    refuse_units(type(value), name)
+    if is_sequence(value) and (
+        any(map(is_sequence, value)) or all(entry is None for entry in value)
+    ):
+        entries = [None] * d if all(e is None for e in value) else per_axis(name, value, d)
+    else:
+        entries = [value] * d
+    for entry in entries:
+        refuse_units(type(entry), name)
+        if entry is not None and not (is_sequence(entry) and len(entry) == 2):
+            each = " for each column" * (d > 1)
+            raise ValueError(f"{name} is {value!r}. Pass a pair (low, high){each}.")
+    return [(None, None) if entry is None else tuple(entry) for entry in entries]
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)

@@ -1,6 +1,0 @@
-from kdecore._types import Array, Floats
-
-def split(x: Floats, h: Floats, order: Array, keys: Floats, size: int) -> None: ...
-def bound(
-    x: Floats, weights: Floats | None, leaf_size: int, boxes: Floats, masses: Floats
-) -> None: ...

@@ -1,0 +1,61 @@
+"""Histograms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from kdecore._api.results import Band
+from kdecore._input.axes import Axis
+from kdecore._native.arrays import Floats
+from kdecore._plot.views import SHARES, View, add_legend, crop, flat_axes, note_cropped
+
+
+def _in_view(edges: Floats, counts: Floats) -> slice:
+    """The bins that are left when long tails are cropped."""
+    quantiles = np.interp(SHARES, np.append(0, np.cumsum(counts)) / counts.sum(), edges)
+    low, high = crop(edges[0], edges[-1], quantiles, 0)
+    return slice(np.searchsorted(edges, low, "right") - 1, np.searchsorted(edges, high))
+
+
+def histogram(
+    axes: Sequence[Axis],
+    edges: list[Floats],
+    density: Floats,
+    counts: Floats,
+    ax: Axes | None,
+    band: Band | None,
+    style: dict[str, Any],
+) -> Axes:
+    d = len(axes)
+    if d > 2 or (band and (d > 1 or np.shape(band.lower) != density.shape)):
+        raise ValueError(
+            "Plots are for one or two columns, and a band must be this histogram's, of one column."
+        )
+    kept = tuple(_in_view(edges[j], counts if d == 1 else counts.sum(axis=1 - j)) for j in range(d))
+    edges = [x[part.start : part.stop + 1] for x, part in zip(edges, kept, strict=True)]
+    ax, color = ax or flat_axes(), "0.3"
+    views = [View(ax, "xy"[j], axes[j], x[-1] - x[0]) for j, x in enumerate(edges)]
+    places = [view.place(x) for view, x in zip(views, edges, strict=True)]
+    if d == 2:
+        image = ax.pcolormesh(*places, density[kept].T, **style)
+        ax.figure.colorbar(image, ax=ax, label="density")
+    else:
+        label = style.pop("label", None)
+        steps = ax.stairs(density[kept], places[0], **style)
+        color = steps.get_facecolor() if steps.get_fill() else steps.get_edgecolor()  # type: ignore[assignment]
+        if band:
+            shade: dict[str, Any] = {"fill": True, "color": color, "alpha": 0.25, "lw": 0}
+            ax.stairs(band.upper[kept], places[0], baseline=band.lower[kept], **shade)
+        ax.set_ylabel(f"density per {views[0].per}" if views[0].per else "density")
+        if label is not None:
+            add_legend(ax, steps, label)
+    for view in views:
+        view.dress()
+    note_cropped(
+        ax, 1 - counts[kept].sum() / counts.sum() if counts[kept].size < counts.size else 0, color
+    )
+    return ax

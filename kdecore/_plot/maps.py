@@ -1,0 +1,124 @@
+"""Densities of two columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, pyplot
+from matplotlib.axes import Axes
+
+from kdecore._data.points import mesh
+from kdecore._density.correlated import marginal
+from kdecore._density.kernel_density import Fit
+from kdecore._density.reflected import mass
+from kdecore._input.arguments import pair_per_column
+from kdecore._input.axes import column_names, strided_subsample
+from kdecore._input.checks import check_number
+from kdecore._native.arrays import Floats
+from kdecore._plot.curves import hidden_share
+from kdecore._plot.views import TEXT, View, add_legend, flat_axes, note_cropped, window
+from kdecore._stats.distribution.grid import resolve_axis
+from kdecore._stats.distribution.levels import density_levels
+
+SCATTERED_ROWS = 100_000  # more would only hide each other
+
+
+def draw(
+    fit: Fit, ax: Any, kind: str, coverage: Any, given_range: Any, style: dict[str, Any]
+) -> Axes:
+    shares = sorted({check_number("coverage", c, 0, 1) for c in np.ravel(coverage)}, reverse=True)
+    if kind == "contour":
+        fit.require_positive("A contour by coverage")
+    if ax is not None and (kind == "surface") != (ax.name == "3d"):
+        raise ValueError('A surface, and no other kind, needs Axes made with projection="3d".')
+    columns = [marginal(fit, [j]) for j in (0, 1)]
+    ends = list(map(window, columns, pair_per_column("range", given_range, column_names(fit.axes))))
+    ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else flat_axes())
+    views = [
+        View(ax, "xy"[j], fit.axes[j], high - low, fit.support.domains[j])
+        for j, (low, high) in enumerate(ends)
+    ]
+
+    def stretch(x: Floats) -> Floats:
+        return views[0].stretch(x[0]) * views[1].stretch(x[1])
+
+    hidden = 0.0
+    if given_range is None and any(map(hidden_share, columns, ends)):
+        hidden = 1 - float(mass(fit, mesh(list(np.array(ends))), 1) @ [1, -1, -1, 1])
+    if kind == "scatter":
+        _scatter(fit, ax, views, ends, style)
+    else:
+        axes, even = zip(
+            *(resolve_axis(*pair, 2, 192) for pair in zip(columns, ends, strict=True)),
+            strict=True,
+        )
+        nodes = mesh(list(axes))
+        heights = fit.on_grid(list(axes), all(even))
+        heights = (heights * stretch(nodes).reshape(heights.shape)).T
+        x, y = (view.place(axis) for view, axis in zip(views, axes, strict=True))
+        if kind == "contour":
+            found = density_levels(fit, np.array(shares), stretch)
+            labels = {height: f"{100 * c:g}%" for height, c in zip(found, shares, strict=True)}
+            _contours(ax, x, y, heights, labels, style)
+        elif kind == "filled":
+            image = ax.pcolormesh(x, y, heights, **{"shading": "gouraud", **style})
+            ax.figure.colorbar(image, ax=ax, label="density")
+        else:
+            _surface(ax, views, x, y, heights, style)
+    if kind != "surface":
+        for view in views:
+            view.dress()
+    note_cropped(ax, hidden)
+    return ax
+
+
+def _contours(
+    ax: Axes, x: Any, y: Any, heights: Floats, labels: dict[float, str], style: dict[str, Any]
+) -> None:
+    label = style.pop("label", None)
+    # An empty line takes the next colour, and stands for the contours in a legend.
+    (key,) = ax.plot([], [], color=style.pop("color", None))
+    colors: dict[str, Any] = (
+        {} if {"cmap", "colors"} & set(style) else {"colors": [key.get_color()]}
+    )
+    lines = ax.contour(x, y, heights, sorted(labels), **colors, **style)
+    for text in ax.clabel(lines, fmt=labels, fontsize="small"):
+        text.set(**TEXT)
+    if label is not None:
+        add_legend(ax, key, label)
+
+
+def _surface(
+    ax: Any, views: list[View], x: Any, y: Any, heights: Floats, style: dict[str, Any]
+) -> None:
+    places = []
+    for view, values, axis in zip(views, (x, y), (ax.xaxis, ax.yaxis), strict=True):
+        axis.set_label_text(f"log10 {view.title}" if view.logarithmic else view.title, **TEXT)
+        if view.dated:
+            axis.axis_date(view.zone)
+        places.append(
+            dates.date2num(values)
+            if view.dated
+            else np.log10(values)
+            if view.logarithmic
+            else values
+        )
+    options = {"cmap": "viridis", "rcount": 96, "ccount": 96, **style}
+    ax.plot_surface(*np.meshgrid(*places), heights, **options)
+    ax.set_zlabel("density")
+
+
+def _scatter(
+    fit: Fit, ax: Axes, views: list[View], ends: list[tuple[float, float]], style: dict[str, Any]
+) -> None:
+    x = fit.support.outward(
+        strided_subsample(fit.summary.own_rows("A scatter plot").x, SCATTERED_ROWS)
+    )
+    low, high = np.array(ends).T[:, :, None]
+    x = x[:, ((x >= low) & (x <= high)).all(axis=0)]
+    heights = fit.pdf(x) * views[0].stretch(x[0]) * views[1].stretch(x[1])
+    order = np.argsort(heights)  # the densest on top
+    across, up = (view.place(row[order]) for view, row in zip(views, x, strict=True))
+    dots = ax.scatter(across, up, c=heights[order], **{"s": 10, "linewidths": 0, **style})
+    ax.figure.colorbar(dots, ax=ax, label="density")

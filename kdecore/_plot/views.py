@@ -1,0 +1,161 @@
+"""What part of an axis a picture shows, in which units, and the words around it."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, pyplot
+from matplotlib.axes import Axes
+
+from kdecore._data.domain import WHOLE_LINE, Domain
+from kdecore._data.statistics import Statistics
+from kdecore._density.kernel_density import Fit
+from kdecore._input.axes import Axis
+from kdecore._input.times import DAY, TimeAxis
+from kdecore._native.arrays import Floats
+from kdecore._stats.distribution.grid import margin, read_range
+
+TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words stay words
+SHARES = np.array([0.005, 0.05, 0.25, 0.75, 0.95, 0.995])
+FENCE = 10  # interquartile ranges past a quartile at which a long tail is cropped
+_DURATIONS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+MIN_UNITS = 3  # that a view of durations must span, so that its ticks are whole numbers
+
+
+def flat_axes() -> Axes:
+    """The current Axes, unless they hold a surface."""
+    return pyplot.gca() if pyplot.gca().name != "3d" else pyplot.figure().gca()
+
+
+def crop(low: float, high: float, quantiles: Floats, margin: float) -> tuple[float, float]:
+    """The ends, each pulled in if its tail would take over half of the view."""
+    least, lower, first, third, upper, most = quantiles.tolist()
+    reach = FENCE * (third - first)
+    inner = (
+        min(max(first - reach, least), lower) - margin,
+        max(min(third + reach, most), upper) + margin,
+    )
+    span = inner[1] - inner[0]
+    return (
+        inner[0] if 0 < span < inner[0] - low else low,
+        inner[1] if 0 < span < high - inner[1] else high,
+    )
+
+
+def window(column: Fit, given: tuple[Any, Any]) -> tuple[float, float]:
+    """The ends of one column's view, on the data's scale."""
+    (domain,), ends = column.support.domains, read_range(column, given, True)
+    if domain.periodic or domain.transform == "logit" or all(end is not None for end in given):
+        return ends
+    quantiles = Statistics(column.summary).rough_quantiles(SHARES)
+    low, high = domain.inward(np.clip(ends, domain.low, domain.high)).tolist()
+    inner = crop(low, high, quantiles, margin(column) * column.h[0])
+    low, high = (
+        float(domain.outward(np.array(cut))) if end is None and cut != old else natural
+        for cut, old, natural, end in zip(inner, (low, high), ends, given, strict=True)
+    )
+    return (low, high) if low < high else ends
+
+
+def _tzinfo(zone: Any) -> Any:
+    """Matplotlib takes a zone's name or a tzinfo, but not an offset such as Arrow's "+05:30"."""
+    if isinstance(zone, str) and zone.startswith(("+", "-")):
+        return dt.datetime.strptime(zone, "%z").tzinfo
+    return zone
+
+
+def _duration_unit(ax: Axes, name: str, span: float) -> str:
+    """The unit of the durations already on this axis or one that shares it; else one that fits.
+
+    The choice is kept as the axis's units, which Matplotlib forgets when the Axes are cleared.
+    """
+    siblings = getattr(ax, f"get_shared_{name}_axes")().get_siblings(ax)
+    units = [getattr(sibling, f"{name}axis").get_units() for sibling in siblings]
+    in_use = [unit for unit in _DURATIONS if unit in units]
+    fitting = [unit for unit, seconds in _DURATIONS.items() if span > MIN_UNITS * seconds]
+    unit = (in_use or fitting or ["seconds"])[0]
+    getattr(ax, f"{name}axis").set_units(unit)
+    return unit
+
+
+class View:
+    """The axis of a picture that `name` gives: "x" or "y"."""
+
+    def __init__(
+        self, ax: Axes, name: str, axis: Axis, span: float, domain: Domain = WHOLE_LINE
+    ) -> None:
+        self.ax, self.name = ax, name
+        self.axis, self.domain, self.unit = axis, domain, 1.0
+        self.title = "" if axis.name is None else str(axis.name)
+        self.logarithmic = domain.transform == "log"
+        self.dated = isinstance(axis, TimeAxis) and axis.kind == "M"
+        self.zone = _tzinfo(axis.zone) if isinstance(axis, TimeAxis) else None
+        self.start = 0.0
+        if isinstance(axis, TimeAxis) and self.dated and domain.periodic:
+            period = domain.walls.length
+            if period <= 7 * DAY:  # one week for all estimates, so that their curves overlie
+                self.axis = replace(replace(axis, origin=0).cyclic(period), clock=False)
+                self.start = domain.low - domain.low % (period if period <= DAY else 7 * DAY)
+        self.per = "factor of 10" if self.logarithmic else "second" * isinstance(axis, TimeAxis)
+        if isinstance(axis, TimeAxis) and not self.dated:
+            unit = _duration_unit(ax, name, span)
+            self.unit = _DURATIONS[unit]
+            self.title = f"{self.title} ({unit})" if self.title else unit
+
+    def place(self, x: Floats) -> Any:
+        """Matplotlib's values for the data's."""
+        if isinstance(self.axis, TimeAxis):
+            return self.axis.in_utc(x - self.start) if self.dated else x / self.unit
+        return self.axis.decode(x)
+
+    def stretch(self, x: Floats) -> Floats:
+        """The factor on a density that keeps areas true on this axis."""
+        return x * math.log(10) if self.logarithmic else np.ones(x.shape)
+
+    def dress(self) -> None:
+        axis = getattr(self.ax, f"{self.name}axis")
+        if self.title:
+            axis.set_label_text(self.title, **TEXT)
+        if self.logarithmic:
+            getattr(self.ax, f"set_{self.name}scale")("log")
+        if self.dated:
+            locator = dates.AutoDateLocator(self.zone)
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, self.zone))
+            if self.domain.periodic and (length := self.domain.walls.length) <= 7 * DAY:
+                pattern = "%a" if length > 2 * DAY else "%H:%M" if length > 600 else "%M:%S"
+                axis.set_major_formatter(dates.DateFormatter(pattern, self.zone))
+
+
+def note_cropped(ax: Axes, share: float, color: Any = "0.3") -> None:
+    """State the mass that is out of view, below any such note already there."""
+    if share > 0:
+        row = sum(text.get_gid() == "kdecore-cropped" for text in ax.texts)
+        ax.annotate(
+            f"{100 * share:.2g}% of the mass is out of view",
+            (1, 1),
+            (-5, -5 - 11 * row),
+            "axes fraction",
+            "offset points",
+            ha="right",
+            va="top",
+            fontsize="small",
+            color=color,
+            gid="kdecore-cropped",
+            **TEXT,
+        )
+
+
+def add_legend(ax: Axes, artist: Any, label: Any) -> None:
+    """Show the label as it is: Matplotlib would parse a "$", and hide one with a leading "_"."""
+    artist.set_label(str(label))
+    artist.set_gid("kdecore-labelled")
+    handles = [a for a in ax.get_children() if a.get_gid() == "kdecore-labelled"]
+    handles += [a for a in ax.get_legend_handles_labels()[0] if a not in handles]
+    legend = ax.legend(handles, ["label"] * len(handles))
+    for text, handle in zip(legend.get_texts(), handles, strict=True):
+        text.set(text=handle.get_label(), **TEXT)

@@ -1,0 +1,1 @@
+"""Statistics of a `Dataset` or a `Density`."""

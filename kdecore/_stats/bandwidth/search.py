@@ -1,0 +1,118 @@
+"""Roots and minima, sought from wide bandwidths downwards: ties add false ones near zero."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain
+
+import numpy as np
+from scipy.optimize import Bounds, brentq, minimize, minimize_scalar
+
+from kdecore._native.arrays import Floats
+
+Function = Callable[[float], float]
+
+STRIDE = 1.12  # between trial bandwidths; distinct minima lie further apart than this
+CLOSE_STRIDES = 35  # cover a factor of 50, past which only well-separated clusters have minima
+MAX_STEPS = 4000  # of a search: enough to cross the whole range of float64
+PROBE = 0.005  # a move that tests a minimum, in the log of a bandwidth
+MAX_RESTARTS = 20
+
+
+def search_failed() -> RuntimeError:
+    return RuntimeError(
+        "The search for a bandwidth did not converge. Pass a number, or a rule of thumb such as "
+        '"normal_reference".'
+    )
+
+
+def _geometric(start: float, ratio: float, end: float) -> list[float]:
+    """From start by this ratio, up to and including the first value at or past the end."""
+    count = max(math.ceil(math.log(end / start, ratio)), 0)
+    return [start * ratio**k for k in range(count + 1)]
+
+
+def largest_root(update: Function, start: float, floor: float, ceiling: float) -> float | None:
+    """The largest h above the floor at which h - update(h) turns positive, if any.
+
+    `update` increases, so following it down from above cannot pass a root.
+    """
+    update = cache(update)
+    start = max(start, floor)
+    # If none lies above, start is beyond every root, or below one that turns the wrong way.
+    lowest = max(floor, start / 200)
+    below = (h for h in _geometric(start, 1 / 1.2, lowest) if h >= lowest)
+    high = next((h for h in chain(_geometric(start, 1.3, ceiling), below) if update(h) <= h), 0)
+    for _ in range(MAX_STEPS):
+        if high <= floor:
+            return None
+        low = max(min(0.97 * update(high), high / STRIDE), floor)
+        if update(low) > low:
+            return brentq(lambda h: h - update(h), low, high, xtol=1e-8 * low)  # raises on failure
+        high = low
+    raise search_failed()
+
+
+def _descend(top: float, floor: float, usual: float) -> Iterator[float]:
+    h = top
+    for count in range(1, MAX_STEPS):
+        if h <= floor * 1.02:
+            break
+        yield h
+        h /= STRIDE ** (2 if h > usual and count > 1 else 1 if count < CLOSE_STRIDES else 4)
+    yield floor * 1.01  # so that a minimum just above the floor counts as interior
+    yield floor
+
+
+def refine(criterion: Function, low: float, middle: float, high: float) -> tuple[float, float]:
+    """The minimum (value, h) that three bandwidths bracket."""
+    found = minimize_scalar(
+        lambda t: min(criterion(middle * math.exp(t)), 1e200),  # it cannot work with infinity
+        bounds=(math.log(low / middle), math.log(high / middle)),
+        method="bounded",
+        options={"xatol": 1e-7},
+    )
+    if not found.success:
+        raise search_failed()
+    return found.fun, middle * math.exp(found.x)
+
+
+def local_minima(
+    criterion: Function, top: float, floor: float, bottom: float = 0, usual: float = math.inf
+) -> Iterator[tuple[float, float]]:
+    """Interior minima (value, h) up to `top`, widest first.
+
+    The search ends at the floor, or below `bottom` once the criterion is rising. Above `usual`
+    it takes longer strides.
+    """
+    trials = [(math.inf, math.inf)] * 2
+    for h in _descend(max(top, 2 * floor) * STRIDE, floor, max(usual, 3 * floor)):
+        trials = [*trials[-2:], (criterion(h), h)]
+        (above, high), (middle, at), (below, low) = trials
+        if above > middle <= below and high < math.inf:
+            value, best = min(refine(criterion, low, at, high), (middle, at))
+            if best <= max(top, 2 * floor):
+                yield value, best
+        if h < bottom and below >= middle:
+            return
+
+
+def minimise(
+    criterion: Callable[[Floats], float], start: Floats, low: Floats, high: Floats, noise: float
+) -> Floats:
+    """A local minimum between bounds, for a criterion that is smooth over steps above `noise`."""
+    options = {"eps": noise, "gtol": noise, "ftol": 1e-13, "maxls": 8}
+    for _ in range(MAX_RESTARTS):
+        found = minimize(
+            criterion, start, method="L-BFGS-B", bounds=Bounds(low, high), options=options
+        )
+        if not np.isfinite(found.fun):
+            break
+        if found.success:
+            return found.x
+        # Noise stops the line search near a minimum, so see whether this is one.
+        moves = PROBE * np.vstack([np.eye(len(start)), -np.eye(len(start))])
+        start = min(np.clip(found.x + moves, low, high), key=criterion)
+        if criterion(start) >= criterion(found.x):
+            return found.x
+    raise search_failed()

@@ -1,0 +1,1 @@
+"""Quantiles, grids, modes and levels of any `Density`."""

@@ -1,0 +1,152 @@
+"""Rules for a histogram's bins."""
+
+import math
+
+import numpy as np
+
+from kdecore._data.binning import rows_between
+from kdecore._data.dataset import Dataset
+from kdecore._input.sample import Sample
+from kdecore._native.arrays import Floats
+from kdecore._stats.bandwidth.column import Column
+from kdecore._stats.bandwidth.plugin import two_stage_curvature
+from kdecore._stats.bandwidth.rules import without_atoms
+
+NORMAL_REFERENCE = (24 * math.sqrt(math.pi)) ** (1 / 3)
+OVERSMOOTHED_WIDTH = 3.729  # times sd * n**(-1 / 3): the widest best bin for that variance
+MAX_EVEN_BINS = 2**16  # past this many, or past one a row, each empty stretch becomes one bin
+TRIAL_WIDTHS = 96
+MAX_DOUBLINGS = 2100  # of a width: from the least number in float64 to the greatest
+
+
+def _normal_reference(column: Column) -> float:
+    return NORMAL_REFERENCE * column.spread() * column.n ** (-1 / 3)
+
+
+def _freedman_diaconis(column: Column) -> float:
+    return 2 * (column.statistics.iqr or 1.349 * column.statistics.sd) * column.n ** (-1 / 3)
+
+
+def _plugin(column: Column) -> float:
+    """KernSmooth's dpih."""
+    curvature = two_stage_curvature(column, 1, column.scale)
+    return column.unit * (6 / (column.n * curvature)) ** (1 / 3)
+
+
+def _automatic(column: Column) -> float:
+    return _plugin(without_atoms(column, "auto")[0])
+
+
+def _cross_validated(column: Column) -> float:
+    """Rudemo (1982). On long data, trial edges lie on those of cells, so the counts are exact."""
+    summary, points = column.summary, column.statistics.points
+    x, quantum, origin = points.x[0], column.step, _origin(column, None)
+    if summary.binned and not column.step and summary.survey.step > 1e-9 * column.unit:
+        quantum = summary.survey.step
+        origin -= origin % quantum
+    widest = OVERSMOOTHED_WIDTH * min(column.statistics.sd, 3 * column.unit) * column.n ** (-1 / 3)
+    widths = widest * np.geomspace(1 / 24, 1.5, TRIAL_WIDTHS)
+    widths = np.unique(np.maximum(np.rint(widths / quantum), 1)) * quantum if quantum else widths
+    totals = np.append(0, np.cumsum(points.masses)) / summary.total
+
+    def criterion(width: float) -> float:
+        bins = np.floor((x - math.fmod(origin, width)) / width)
+        ends = np.flatnonzero(np.concatenate([[True], bins[1:] != bins[:-1], [True]]))
+        return (2 - (column.n + 1) * np.square(np.diff(totals[ends])).sum()) / width
+
+    return min(widths.tolist(), key=criterion)
+
+
+BIN_RULES = {
+    "auto": _automatic,
+    "normal_reference": _normal_reference,
+    "scott": lambda column: NORMAL_REFERENCE * column.statistics.plain_sd * column.n ** (-1 / 3),
+    "fd": _freedman_diaconis,
+    "dpih": _plugin,
+    "cv": _cross_validated,
+}
+
+
+def _origin(column: Column, low: float | None) -> float:
+    """The first edge. On rounded data it lies halfway between two possible values."""
+    low = column.summary.extent[0][0] if low is None else low
+    if not column.step:
+        return low
+    ties, anchor = column.statistics.ties, float(column.summary.pilot[0, 0])
+    if ties is not None and ties.single.any():
+        anchor = ties.values[(ties.counts * ties.single).argmax()]
+    anchor += column.step / 2
+    return anchor + math.floor((low - anchor) / column.step) * column.step
+
+
+def _with_fine_step(column: Column) -> Column:
+    """Rounding too fine for a long column's cells to show is found in the rows near its median."""
+    summary = column.summary
+    if column.step or column.resolution == 0 or summary.sketched or not summary.binned:
+        return column
+    if not len(summary.repeats):
+        return column
+    span = column.statistics.median + summary.survey.step * np.array([-8, 8])
+    rows, _ = rows_between(summary.sample, np.array([span, span]))
+    if not rows.n or rows.extent[0] == rows.extent[1]:
+        return column
+    near = Sample(
+        rows.x,
+        summary.sample.axes,
+        rows.weights if summary.sample.counted else None,
+        summary.sample.counted,
+    )
+    return Column(summary, resolution=Column(Dataset(near, True)).step)
+
+
+def edges_by_rule(
+    column: Column, rule: str, ends: tuple[float | None, float | None], d: int, most: int
+) -> Floats:
+    """At most `most` bins by a rule, for one of d columns, from the data's ends or those given."""
+    width = BIN_RULES[rule](column) * column.n ** (1 / 3 - 1 / (2 + d))
+    column = _with_fine_step(column)
+    low = _origin(column, ends[0])
+    high = column.summary.extent[1][0] if ends[1] is None else ends[1]
+    grain = column.summary.grain
+    quantum = max(column.step, grain)
+    low -= low % grain if grain and not column.step else 0
+    span = math.ceil((high - low) / quantum) * quantum if quantum else high - low
+    for _ in range(MAX_DOUBLINGS):
+        width = min(width, max(span, quantum))  # which is wide enough for a single bin
+        if ends[1] is not None:
+            width = (high - low) / math.ceil((high - low) / width - 1e-9)
+        if quantum:
+            width = max(round(width / quantum), 1) * quantum
+        found = _cover(column, low, high, width, most)
+        if ends[1] is not None:  # the last bin ends with the range, or with its last whole step
+            end = low + math.ceil((high - low) / column.step) * column.step if column.step else high
+            found = np.append(found[(found < end - width / 2) | (found == low)], end)
+        if grain:  # the last bin is closed, so it stops just short of the next cell
+            end = max(-(-found[-1] // grain), high // grain + (ends[1] is None)) * grain
+            found = np.append(np.unique(found[:-1] // grain) * grain, np.nextafter(end, -np.inf))
+        if len(found) <= most + 1:
+            return found
+        width *= 2
+    raise RuntimeError(f"No width gives {column.label} few enough bins. Pass a number of bins.")
+
+
+def _cover(column: Column, low: float, high: float, width: float, most: int) -> Floats:
+    count = max(math.ceil(min((high - low) / width, 1e300) - 1e-9), 1)
+    if count <= min(most, MAX_EVEN_BINS):
+        found = low + width * np.arange(count + 1.0)
+    else:
+        summary = column.summary
+        if summary.binned:
+            cells = summary.cells(width)
+            x = np.concatenate([cells.edges, cells.edges + cells.step])
+        else:
+            x = summary.rows.x[0]
+        # Measured from among the data, so that an outlier at the low end costs no digits.
+        start = column.statistics.median
+        start -= math.fmod(start - low, width) if count < 2**40 else 0
+        bins = np.unique(np.floor((x[(x >= low) & (x <= high)] - start) / width))
+        inner = start + width * np.union1d(bins, bins + 1)
+        inner = inner[(inner > low + width / 2) & (inner < high)]
+        found = np.concatenate([[low], inner, [min(inner.max(initial=low) + width, high + width)]])
+    found[-1] = max(found[-1], high)
+    return np.unique(found)

@@ -1,0 +1,68 @@
+"""Weighted points that stand for the rows, in blocks that lie close together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kdecore._data.points import Points, number_cells
+from kdecore._native.arrays import Array, Floats
+from kdecore._stats.inference.influence import Influence
+
+BLOCK = 256  # atoms
+QUERY_BLOCK = 128
+
+
+def local_order(x: Floats, reach: Floats) -> Array:
+    """An order in which a run of (d, n) points lies close together: by strips, then along them."""
+    with np.errstate(over="ignore"):
+        return np.argsort(x[0]) if len(x) == 1 else np.lexsort([x[1], np.floor(x[0] / reach[0])])
+
+
+def query_blocks(y: Floats, reach: Floats) -> Iterator[Array]:
+    """The indices of the finite queries, a few neighbours at a time."""
+    order = local_order(y, reach)
+    order = order[np.isfinite(y[:, order]).all(axis=0)]
+    return (order[start : start + QUERY_BLOCK] for start in range(0, len(order), QUERY_BLOCK))
+
+
+def group_points(points: Points, steps: Floats) -> tuple[Points, Array]:
+    """The centre of mass of the points in each cell, and each point's cell."""
+    with np.errstate(over="ignore"):
+        labels, members = number_cells(np.floor(points.x / steps[:, None]))
+    masses, first = np.bincount(labels, points.masses).astype(float), points.x[:, members]
+    # Offsets from a member lose no digits.
+    offsets = (points.x - first.take(labels, axis=1)) * points.masses
+    return Points(first + [np.bincount(labels, row) for row in offsets] / masses, masses), labels
+
+
+class ResamplingCells:
+    """Points in a local order. `order` gives their places among those that were passed in."""
+
+    def __init__(self, points: Points, influence: Influence) -> None:
+        self.influence, self.order = influence, local_order(points.x, influence.reach)
+        self.x, self.masses = points.x.take(self.order, axis=1), points.masses[self.order]
+        self.starts = np.arange(0, points.n, BLOCK)
+        self._low = np.minimum.reduceat(self.x, self.starts, axis=1)
+        self._high = np.maximum.reduceat(self.x, self.starts, axis=1)
+
+    def near(self, y: Floats) -> list[int]:
+        """The blocks that can reach any of these points."""
+        near = np.ones(len(self.starts), bool)
+        for axis, reach in enumerate(self.influence.reach):
+            images = self.influence.fit.summary.walls_of(axis).images(reach)
+            ends = np.sort([image(np.array([y[axis].min(), y[axis].max()])) for image in images])
+            reached = (self._high[axis] >= ends[:, :1] - reach) & (
+                self._low[axis] <= ends[:, 1:] + reach
+            )
+            near &= reached.any(axis=0)
+        return np.flatnonzero(near).tolist()
+
+    def tables(self, y: Floats) -> Iterator[tuple[int, Floats]]:
+        """Each block within reach, and its atoms' influence at the points."""
+        return ((j, self.influence.table(y, self.x[:, block_slice(j)])) for j in self.near(y))
+
+
+def block_slice(block: int) -> slice:
+    return slice(block * BLOCK, (block + 1) * BLOCK)

@@ -1,0 +1,1 @@
+"""Sums of a kernel over the data, at queries and over pairs."""

@@ -1,0 +1,205 @@
+"""Means over all pairs of rows in several dimensions.
+
+One lattice cannot hold long tails, so the rows are shared among layers. The first is a window on
+the crowded core. The windows are smooth and their squares add up to 1, so that the layers' sums
+add up to the whole. The last layer is wrapped into a small frame: its rows are so sparse that
+few of them meet there by chance.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from kdecore._data.binning import densest
+from kdecore._data.boundary import Boundary
+from kdecore._data.dataset import Dataset
+from kdecore._data.points import Points, number_cells
+from kdecore._input.axes import strided_subsample
+from kdecore._input.sample import Sample
+from kdecore._kernels.functions import KernelFunction
+from kdecore._native.arrays import Floats
+from kdecore._sums.kernel_sum import KernelSum
+from kdecore._sums.lattice import Box
+from kdecore._sums.pairs import exact_pair_sum
+from kdecore._sums.spectrum import Spectrum, fold_into, frame_axis
+
+MAX_EXACT_ROWS = {2: 400, 3: 800}  # up to here, by dimension, every pair is as quick as a lattice
+MAX_EXACT_BOUNDED_ROWS = 100  # the same, where every pair has dozens of images
+STEPS = 1.75  # to the narrowest bandwidth: a sixth derivative's sum is then within 1e-4
+SPECTRUM_REACH = 7.0  # bandwidths at which that derivative is 1e-7 of its peak
+NEXT_PILOT = 0.7  # a plug-in's second pilot over its first, at the least, on smooth data
+MIN_SPECTRUM_NODES = {
+    2: 2**16,
+    3: 2**18,
+}  # a lattice that costs less than a window and a second layer
+MAX_SPECTRUM_NODES = 2**22
+MAX_LAYERS = 8  # more are needed only by many distant clusters, which suit a tree
+# The share of the close pairs that may lie beyond a window, or be false. A bandwidth moves by
+# about a sixth of a sum's error.
+NEGLECTED_PAIRS = 0.005
+CROWDING_ROWS = 2048  # with millions of pairs among them, to show where the rows are crowded
+
+Layer = Callable[
+    [Sequence[KernelFunction], Floats], float
+]  # sums shapes, at bandwidths, over its pairs
+
+
+class JointPairs:
+    """Weighted means over pairs of a product of shape(difference / h) / h, with h in `units`."""
+
+    def __init__(self, summary: Dataset, units: Floats, method: str) -> None:
+        self.summary, self.units, self.n = summary, units, summary.size
+        self._exact = method == "direct" or summary.d not in MAX_EXACT_ROWS
+        self._narrowest: Floats = np.zeros(summary.d)
+        self._widest: Floats = np.zeros(summary.d)
+        self._layers: list[Layer] = []
+
+    def prepare(self, narrowest: Floats, widest: Floats) -> None:
+        """Get ready for Gaussians in this range, over which the means are then smooth in h."""
+        self._narrowest, self._widest = narrowest, widest
+        if not self._exact:
+            low, high = narrowest * self.units, widest * self.units
+            self._layers = _Layering(self.summary.at_scale(3 * low), low, high).layers()
+
+    def mean(self, shapes: Sequence[KernelFunction], h: Floats) -> float:
+        """Over all pairs, a row with itself included."""
+        widths, sd = h * self.units, h * shapes[0].width
+        if self._exact:
+            total = exact_pair_sum(self.summary.at_scale(widths), shapes, widths)
+        else:
+            if (sd < 0.99 * self._narrowest).any() or (sd > 1.01 * self._widest).any():
+                self.prepare(NEXT_PILOT * sd, sd)
+            total = sum(layer(shapes, widths) for layer in self._layers)
+        return total / self.summary.total**2 / float(h.prod())
+
+    def mean_off_diagonal(self, shapes: Sequence[KernelFunction], h: Floats) -> float:
+        own = math.prod(shape.centre for shape in shapes) / float(h.prod()) / self.n
+        return (self.mean(shapes, h) - own) / (1 - 1 / self.n)
+
+
+class _Layering:
+    """Shares the rows among layers, for one range of bandwidths."""
+
+    def __init__(self, summary: Dataset, narrowest: Floats, widest: Floats) -> None:
+        self.summary, self.step, self.reach = summary, narrowest / STEPS, widest * SPECTRUM_REACH
+        self.walls = [summary.walls_of(axis) for axis in range(summary.d)]
+
+    def layers(self) -> list[Layer]:
+        layers: list[Layer] = []
+        points, close_pairs = self.summary.rows, 0.0
+        few = MAX_EXACT_BOUNDED_ROWS if self.summary.walls else MAX_EXACT_ROWS[points.d]
+        for _ in range(MAX_LAYERS):
+            if points.n <= few:
+                return (
+                    [*layers, partial(exact_pair_sum, self._summary_of(points))]
+                    if points.n
+                    else layers
+                )
+            whole = Box(*points.extent)
+            # A node costs about as much as spreading a point does.
+            nodes = min(max(points.n, MIN_SPECTRUM_NODES[points.d]), MAX_SPECTRUM_NODES)
+            if self._nodes(whole) <= nodes:
+                return [*layers, self._spectrum(points, self._frame(whole))]
+
+            some = Points(
+                strided_subsample(points.x, CROWDING_ROWS),
+                abs(strided_subsample(points.masses, CROWDING_ROWS)),
+            )
+            crowding = self._crowding(some, points.n)
+            close_pairs = close_pairs or crowding.sum()
+            core = self._core(some.x, crowding)
+            window = core.widen(self.reach.tolist()).intersect(whole)
+            if self._nodes(whole) <= min(self._nodes(window) + nodes, MAX_SPECTRUM_NODES):
+                return [*layers, self._spectrum(points, self._frame(whole))]
+            # The core is never wrapped: every row that fell on it would meet many.
+            for size in (nodes, 2 * nodes, 4 * nodes) if layers else ():
+                small = self._frame(whole, min(size, MAX_SPECTRUM_NODES))
+                wrapped = self._crowding(fold_into(small, some), points.n)
+                if wrapped.sum() - crowding.sum() <= NEGLECTED_PAIRS * close_pairs:
+                    return [*layers, self._spectrum(points, small)]
+
+            held, points = self._split(points, core)
+            layers.append(
+                self._spectrum(held, self._frame(core.widen(self.reach.tolist()), of=held))
+            )
+        return [*layers, partial(_sum_near_each, self._summary_of(points))] if points.n else layers
+
+    def _summary_of(self, points: Points) -> Dataset:
+        sample = Sample(points.x, self.summary.sample.axes, points.weights)
+        sample.runner = self.summary.runner
+        return Dataset(sample, walls=self.walls)
+
+    def _spectrum(self, points: Points, frame: list[Boundary]) -> Layer:
+        return Spectrum(points, frame, self.step, self.summary.runner).sum
+
+    def _frame(self, box: Box, nodes: float = math.inf, of: Points | None = None) -> list[Boundary]:
+        """One for the points in a box, cut short if it would have more nodes."""
+        if of is not None:  # round a period, only the box says where the points are
+            tight = box.intersect(Box(*of.extent))
+            periodic = [ends.periodic for ends in self.walls]
+            box = Box(*(np.where(periodic, a, b).tolist() for a, b in zip(box, tight, strict=True)))
+        frame = list(map(frame_axis, self.walls, *box, self.reach.tolist()))
+        if nodes == math.inf:
+            return frame
+        longest = _share_nodes(self._sizes(frame), nodes) * self.step * (1 + 1e-9)
+        return list(map(frame_axis, self.walls, *box, self.reach.tolist(), longest.tolist()))
+
+    def _sizes(self, frame: list[Boundary]) -> list[float]:
+        return [ends.length / step for ends, step in zip(frame, self.step.tolist(), strict=True)]
+
+    def _nodes(self, box: Box) -> float:
+        return math.prod(self._sizes(self._frame(box)))
+
+    def _crowding(self, some: Points, rows: int) -> Floats:
+        """For each point of a subsample, the weight of the close pairs that it stands for."""
+        with np.errstate(over="ignore"):
+            cells, _ = number_cells(np.floor(some.x / (2 * STEPS * self.step[:, None])))
+        scale, masses = rows / some.n, some.masses
+        others = np.bincount(cells, masses)[cells] - masses
+        return scale * masses * (masses + scale * others)
+
+    def _core(self, x: Floats, crowding: Floats) -> Box:
+        """A box that holds nearly all the close pairs, or as many as a lattice can."""
+        shares = (np.arange(1000) + 0.5) / 1000
+        x = x[:, np.searchsorted(np.cumsum(crowding), shares * crowding.sum())]
+        low, high = np.quantile(x, [NEGLECTED_PAIRS / 2, 1 - NEGLECTED_PAIRS / 2], axis=1)
+        border = 3 * self.reach  # two tapers, and the gap that keeps them apart
+        with np.errstate(over="ignore"):
+            sizes = _share_nodes(((high - low + border) / self.step).tolist(), MAX_SPECTRUM_NODES)
+        for axis, width in enumerate(np.maximum(sizes * self.step - border, 0)):
+            low[axis], high[axis] = densest(np.sort(x[axis]), width)
+            x = x[:, (x[axis] >= low[axis]) & (x[axis] <= high[axis])]
+        return Box(low.tolist(), high.tolist())
+
+    def _split(self, points: Points, core: Box) -> tuple[Points, Points]:
+        """The points under a window that falls from 1 on the core to 0, and under the rest."""
+        outside = np.flatnonzero(~core.holds(points.x))
+        rest, window = points.take(outside), np.ones(len(outside))
+        for x, ends, low, high, reach in zip(rest.x, self.walls, *core, self.reach, strict=True):
+            gaps = np.maximum(low - x, x - high)
+            if ends.periodic:
+                gaps = np.minimum(gaps, ends.length - np.maximum(high - x, x - low))
+            t = gaps.clip(0, reach) / reach
+            window *= np.cos(np.pi / 2 * t - np.sin(2 * np.pi * t) / 4) * (t < 1)
+        masses = np.ones(points.n) if points.weights is None else points.weights.copy()
+        masses[outside] *= window
+        rest = Points(rest.x, rest.masses * np.sqrt(1 - window**2))
+        return Points(points.x, masses).where(masses != 0), rest.where(window < 1)
+
+
+def _share_nodes(sizes: list[float], nodes: float) -> Floats:
+    """Cut the longest axes to one size, so that the lattice has at most this many nodes."""
+    allowed = np.array(sizes)
+    for done, axis in enumerate(np.argsort(sizes)):
+        allowed[axis] = min(sizes[axis], nodes ** (1 / (len(sizes) - done)))
+        nodes /= max(allowed[axis], 1)
+    return allowed
+
+
+def _sum_near_each(summary: Dataset, shapes: Sequence[KernelFunction], h: Floats) -> float:
+    means = KernelSum(summary, shapes, h.tolist(), [0] * len(h), "auto", 1e-6).at(summary.rows.x)
+    return float(np.einsum("i,i", means, summary.rows.masses)) * summary.total
