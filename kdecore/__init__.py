@@ -1,14 +1,14 @@
 """Density estimation on large data, within a stated tolerance of the exact sum."""
 
 from kdecore import core
+from kdecore._api.functions import density, plot_groups
 from kdecore._api.histogram import Histogram
-from kdecore._api.kde import KDE, density, plot_groups
-from kdecore._api.results import Band
+from kdecore._api.kde import KDE
+from kdecore._api.results import Band, Grid
 from kdecore._api.selection import BandwidthCurve, bandwidth_curve, select_bandwidth
 from kdecore._api.sketch import Sketch
 from kdecore._kernels.catalogue import Kernel
 from kdecore._stats.bandwidth.column import BandwidthWarning
-from kdecore._stats.distribution.grid import Grid
 
 __all__ = [
     "KDE",

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kdecore import _native
-from kdecore._data.points import KDTree, Points, sum_at, sum_over_pairs
-from kdecore._data.scatter import SPLINE_ORDER, scatter
+from kdecore._data.points import Points
+from kdecore._data.scatter import scatter
 from kdecore._input.align import align_to_labels
 from kdecore._input.arguments import per_column
 from kdecore._input.axes import as_array, column_names
@@ -22,14 +22,17 @@ from kdecore._input.checks import (
     check_choice,
     check_int,
     check_number,
+    read_runner,
 )
 from kdecore._input.queries import read_queries
-from kdecore._input.sample import Sample, read_sample
+from kdecore._input.reading import read_sample
+from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, as_kernel, constants_of
 from kdecore._kernels.functions import KernelFunction, ProductKernel
+from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._native.arrays import Floats, contiguous
 from kdecore._native.filters import convolve_vectors
-from kdecore._native.threads import Runner
+from kdecore._sums.near_sums import KDTree, sum_at, sum_over_pairs
 
 __all__ = ["bin_counts", "build", "convolve", "direct_sum", "pair_sums"]
 _ORDERS = {"nearest": 1, "linear": 2, "cubic": 4}
@@ -55,11 +58,13 @@ def _vector(values: ArrayLike, name: str) -> Floats:
 
 def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]:
     sample = read_sample(data)
-    sample.require_finite()
-    weights = align_to_labels(weights, sample.index, sample.rows, "weights")
+    sample.scan()
+    weights = align_to_labels(weights, sample.provenance.row_index, sample.n_rows, "weights")
     masses = None if weights is None else _vector(weights, "weights")
-    if masses is not None and len(masses) != sample.rows:
-        raise ValueError(f"There are {len(masses):,} weights for {sample.rows:,} rows. Match them.")
+    if masses is not None and len(masses) != sample.n_rows:
+        raise ValueError(
+            f"There are {len(masses):,} weights for {sample.n_rows:,} rows. Match them."
+        )
     return sample, Points(sample.values, masses)
 
 
@@ -87,9 +92,9 @@ def direct_sum(
     array([1.5, 1.5, 0. ])
     """
     sample, points = _points(data, weights)
-    product = _product(constants_of(as_kernel(kernel)).shape, bandwidth, sample)
+    product = _product(constants_of(as_kernel(kernel)).function, bandwidth, sample)
     queries, shape = read_queries(x, sample.axes)
-    sums, _ = sum_at(KDTree(points), product, queries, Runner(workers))
+    sums, _ = sum_at(KDTree(points), product, queries, read_runner(workers))
     sums[np.isnan(queries).any(axis=0)] = np.nan
     return (sums * product.height).reshape(shape)[()]
 
@@ -113,13 +118,13 @@ def pair_sums(
     [1.0, 0.75]
     """
     sample, points = _points(data, weights)
-    shapes, runner = constants_of(as_kernel(kernel)), Runner(workers)
+    shapes, runner = constants_of(as_kernel(kernel)), read_runner(workers)
 
     def total(shape: KernelFunction) -> float:
         product = _product(shape, bandwidth, sample)
         return 2 * product.height * sum_over_pairs(points, product, runner)
 
-    return total(shapes.shape), total(shapes.convolved)
+    return total(shapes.function), total(shapes.convolved)
 
 
 def bin_counts(
@@ -164,7 +169,7 @@ def bin_counts(
     pad = order - 1  # nodes beyond each end that a point can share with the grid's own
     shape = [n + 2 * pad for n in sizes]
     shape[-1] += SPLINE_ORDER - order
-    lattice = scatter(points, lows, steps, shape, Runner(workers), order / 2, order)
+    lattice = scatter(points, lows, steps, shape, read_runner(workers), order / 2, order)
     return lattice[tuple(slice(pad, pad + n) for n in sizes)].copy()
 
 
@@ -183,4 +188,4 @@ def convolve(
     """
     method = check_choice("method", method, ("auto", "direct", "fft"))
     vectors = _vector(signal, "signal"), _vector(taps, "taps")
-    return convolve_vectors(*vectors, Runner(workers), method)
+    return convolve_vectors(*vectors, read_runner(workers), method)

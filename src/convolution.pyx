@@ -37,21 +37,24 @@ def correlate(
                 i += width
 
 
-def pad(const double[::1] signal, const double[::1] taps, double[:, ::1] out):
-    """Lay signal and taps in two zero-padded rows, for one transform of both."""
-    cdef Py_ssize_t i
+def pad(const double[:, ::1] signals, const double[::1] taps, double[:, ::1] out):
+    """Lay the signals, and then the taps, in zero-padded rows, for one transform of them all."""
+    cdef Py_ssize_t row, i, last = signals.shape[0]
     with nogil:
+        for row in range(last):
+            for i in range(out.shape[1]):
+                out[row, i] = signals[row, i] if i < signals.shape[1] else 0
         for i in range(out.shape[1]):
-            out[0, i] = signal[i] if i < signal.shape[0] else 0
-            out[1, i] = taps[i] if i < taps.shape[0] else 0
+            out[last, i] = taps[i] if i < taps.shape[0] else 0
 
 
 def multiply_spectra(double[:, ::1] spectra):
-    """Multiply the first row by the second, both being pairs of real and imaginary parts."""
-    cdef Py_ssize_t i
-    cdef double real, imaginary
+    """Multiply the other rows by the last, all being pairs of real and imaginary parts."""
+    cdef Py_ssize_t row, i, last = spectra.shape[0] - 1
+    cdef double a, b, c, d
     with nogil:
-        for i in range(spectra.shape[1] // 2):
-            real, imaginary = spectra[0, 2 * i], spectra[0, 2 * i + 1]
-            spectra[0, 2 * i] = real * spectra[1, 2 * i] - imaginary * spectra[1, 2 * i + 1]
-            spectra[0, 2 * i + 1] = real * spectra[1, 2 * i + 1] + imaginary * spectra[1, 2 * i]
+        for row in range(last):
+            for i in range(spectra.shape[1] // 2):
+                a, b = spectra[row, 2 * i], spectra[row, 2 * i + 1]
+                c, d = spectra[last, 2 * i], spectra[last, 2 * i + 1]
+                spectra[row, 2 * i], spectra[row, 2 * i + 1] = a * c - b * d, a * d + b * c

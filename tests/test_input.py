@@ -141,7 +141,7 @@ def test_later_edits_do_not_reach_the_estimate():
         ({"bandwidth": "Scott"}, ValueError, "SciPy"),
         ({"adjust": 0}, ValueError, "adjust"),
         ({"tol": 0}, ValueError, "tol"),
-        ({"method": "fft"}, ValueError, "binned"),
+        ({"method": "fast"}, ValueError, "binned"),
         ({"nan_policy": "drop"}, ValueError, "omit"),
         ({"resolution": -1}, ValueError, "resolution"),
         ({"workers": 1.5}, TypeError, "integer"),

@@ -114,11 +114,11 @@ def streamed(data, scale, at):
 # The constant, a value that 3,000 rows are past, the columns, and the questions that it bears on.
 ROW_SWITCHES = [
     *(
-        ("_data.dataset.MAX_UNBINNED_ROWS", 100, 1, question)
+        ("_data.rows.MAX_UNBINNED_ROWS", 100, 1, question)
         for question in (sums, compact_sums, features, bandwidths, histograms, bands)
     ),
-    ("_data.dataset.MAX_UNBINNED_ROWS", 100, 2, bandwidths),
-    ("_data.dataset.MAX_UNBINNED_ROWS", 100, 2, posteriors),
+    ("_data.rows.MAX_UNBINNED_ROWS", 100, 2, bandwidths),
+    ("_data.rows.MAX_UNBINNED_ROWS", 100, 2, posteriors),
     ("_sums.joint_pairs.MAX_EXACT_ROWS", {2: 100, 3: 100}, 2, bandwidths),
     ("_sums.joint_pairs.MAX_EXACT_ROWS", {2: 100, 3: 100}, 3, bandwidths),
     ("_sums.joint_pairs.MAX_EXACT_BOUNDED_ROWS", 100, 2, bounded_bandwidths),
@@ -130,8 +130,8 @@ ROW_SWITCHES = [
     ("_stats.histogram.rules.MAX_EVEN_BINS", 4, 1, histograms),
     ("_data.sketch_state.MAX_SORTED_CHUNK", 100, 1, streamed),
     ("_data.sketch_state.FEW_CELLS", 100, 1, streamed),
-    ("_threads.THREAD_COST", 100, 1, sums),
-    ("_threads.THREAD_COST", 100, 2, sums),
+    ("_native.threads.THREAD_COST", 100, 1, sums),
+    ("_native.threads.THREAD_COST", 100, 2, sums),
     ("classify._naive.THREADED_ROWS", 100, 2, posteriors),
 ]
 

@@ -1,161 +1,120 @@
-"""From the arguments that the public calls share to a summary and a fit."""
+"""From the caller's data to a dataset, a bandwidth and an estimate."""
 
-import difflib
-from collections.abc import Callable, Iterable
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
+from kdecore._api.options import Options
 from kdecore._api.sketch import Sketch
 from kdecore._data.dataset import Dataset
-from kdecore._data.domain import Domain, Support
+from kdecore._data.domain import Domain, onto_kernel_scale
+from kdecore._data.rows import in_memory
 from kdecore._data.sketch_state import SketchLimits
 from kdecore._data.sketched import sketched_dataset
 from kdecore._data.streams import ChunkReader, absorb, count_blocks, is_stream
-from kdecore._density.correlated import with_matrix
-from kdecore._density.kernel_density import Fit
+from kdecore._density.estimates import make_estimate
+from kdecore._density.kernel_density import KernelEstimate
 from kdecore._input.anchors import find_anchors
-from kdecore._input.checks import check_choice, check_number, is_sequence
+from kdecore._input.checks import is_sequence
 from kdecore._input.dask_blocks import is_dask, require_same_form
-from kdecore._input.sample import read_sample
-from kdecore._kernels.catalogue import Kernel, as_kernel, constants_of
-from kdecore._native.threads import Runner
+from kdecore._input.reading import read_sample
+from kdecore._kernels.catalogue import constants_of
 from kdecore._stats.bandwidth.column import Selection
 from kdecore._stats.bandwidth.select import read_resolution, select, select_matrix
 
 MAX_RAISED = 16  # the factor by which "auto" may widen to suit a sketch; past it is a refusal
-FEWEST_ROWS = 10  # data with no more rows than this, and more columns, are taken for transposed
-MANY_COLUMNS = 100  # past this, so are they with one number as the bandwidth
+MAX_TRANSPOSED_ROWS = 10  # data with no more rows, and more columns, are taken for transposed
+MIN_TRANSPOSED_COLUMNS = 101  # from here on, so are they with one number as the bandwidth
 
 
-def read_method(method: Any) -> str:
-    return check_choice("method", method, ("auto", "direct", "binned"))
-
-
-def summarise(
-    data: Any,
-    surveyed: bool,
-    *,
-    weights: Any = None,
-    counts: Any = None,
-    nan_policy: str = "raise",
-    bounds: Any = None,
-    period: Any = None,
-    transform: Any = None,
-    workers: int | None = None,
-    copy: bool = False,
-    progress: bool | str = "auto",
-) -> tuple[Dataset, Support]:
-    runner = Runner(workers, progress)
+def read_dataset(
+    data: Any, options: Options, prebin: bool = True
+) -> tuple[Dataset, tuple[Domain, ...]]:
+    """The data on the kernel's scale, and their domains. See `in_memory` for `prebin`."""
     if isinstance(data, Sketch) or is_stream(data):
-        return _stream(data, weights, counts, nan_policy, runner, bounds, period, transform)
+        return _read_stream(data, options)
+    weights, counts = options.weights, options.counts
     require_same_form(data, counts if weights is None else weights)
-    sample = read_sample(data, weights, counts, nan_policy, copy, runner, period)
-    support = Support.read(sample.axes, bounds, period, transform)
-    return support.summarise(sample, surveyed), support
+    sample = read_sample(
+        data, weights, counts, options.nan_policy, options.copy, options.runner, options.period
+    )
+    domains = options.domains(sample.axes)
+    boundaries = [domain.boundary for domain in domains]
+    return in_memory(onto_kernel_scale(sample, domains), boundaries, prebin), domains
 
 
-def _stream(
-    data: Any, weights: Any, counts: Any, nan_policy: str, runner: Runner, *where: Any
-) -> tuple[Dataset, Support]:
-    reader, recount = ChunkReader.of(weights, counts, nan_policy, runner, *where), None
-    _, period, _ = where
-    if period is not None and not isinstance(data, Sketch):
-        data, anchors = find_anchors(data)
-        reader = replace(reader, anchors=anchors)
-    weights = counts if weights is None else weights
-    if not isinstance(data, Sketch):
-        state, dropped = absorb((None, 0), data, weights, reader, SketchLimits())
-        if is_dask(data):
-            recount = partial(count_blocks, data, weights, reader)
-    elif weights is not None:
-        raise ValueError("A sketch already holds its weights. Pass them to its update.")
-    else:
+def _read_stream(data: Any, options: Options) -> tuple[Dataset, tuple[Domain, ...]]:
+    weights, recount = options.counts if options.weights is None else options.weights, None
+    if isinstance(data, Sketch):
+        if weights is not None:
+            raise ValueError("A sketch already holds its weights. Pass them to its update.")
         state, dropped = data._tally
+    else:
+        data, anchors = (data, None) if options.period is None else find_anchors(data)
+        support = options.bounds, options.period, options.transform
+        reader = ChunkReader(
+            options.counts is not None, options.nan_policy, options.runner, support, anchors
+        )
+        state, dropped = absorb((None, 0), data, weights, reader, SketchLimits())
+        recount = partial(count_blocks, data, weights, reader) if is_dask(data) else None
     if state is None:
         raise ValueError("The data are empty, or all rows are missing. Pass at least one row.")
-    support = Support.read(state.axes, *where)
+    domains = options.domains(state.axes)
     if isinstance(data, Sketch):
-        inside = map(Domain.holds, support.domains, state.low, state.high)
-        if support.transformed or not all(inside):
+        inside = all(map(Domain.holds, domains, state.low, state.high))
+        if not inside or any(domain.transform for domain in domains):
             raise ValueError(
                 "A sketch cannot be transformed, and must lie within the bounds or one period. "
                 "Pass KDE the chunks themselves, as an iterator or a Dask collection."
             )
-    walls = [domain.walls for domain in support.domains]
-    return sketched_dataset(replace(state, dropped=dropped), runner, walls, recount), support
+    boundaries = [domain.boundary for domain in domains]
+    return sketched_dataset(
+        replace(state, dropped=dropped), options.runner, boundaries, recount
+    ), domains
 
 
-class Plan(NamedTuple):
-    """All that a fit is made from."""
-
-    summary: Dataset
-    support: Support
-    kernel: Kernel
-    selection: Selection
-    method: str
-    tol: float
-
-    def fit(self) -> Fit:
-        summary, support, kernel, selection, method, tol = self
-        support.check_bandwidth(selection.h)
-        if selection.matrix is None:
-            return Fit(summary, support, kernel, selection.h, method, tol)
-        return with_matrix(summary, support, selection.matrix, method, tol)
-
-
-def make_plan(
-    data: Any,
-    bandwidth: Any,
-    *,
-    kernel: Any = "gaussian",
-    adjust: float = 1.0,
-    bandwidth_matrix: Any = None,
-    resolution: Any = None,
-    method: str = "auto",
-    tol: float = 1e-6,
-    **options: Any,
-) -> Plan:
-    kernel, method, tol = as_kernel(kernel), read_method(method), check_number("tol", tol, 0, 0.5)
-    adjust = check_number("adjust", adjust, 0)
-    if bandwidth_matrix is not None and not (isinstance(bandwidth, str) and bandwidth == "auto"):
+def choose_bandwidth(
+    data: Dataset, domains: Sequence[Domain], bandwidth: Any, options: Options
+) -> Selection:
+    """The numbers that the caller gave, or those of the rule that the caller named."""
+    kernel, method, tol, _ = options.settings
+    method = "auto" if method == "fft" else method  # which is for the density alone
+    matrix = options.bandwidth_matrix
+    if matrix is not None and not (isinstance(bandwidth, str) and bandwidth == "auto"):
         raise ValueError("Both bandwidth and bandwidth_matrix were given. Pass one of them.")
-    summary, support = summarise(data, isinstance(bandwidth, str), **options)
-    _refuse_transposed(summary, bandwidth if bandwidth_matrix is None else bandwidth_matrix)
-    steps = read_resolution(resolution, summary, support)
-    if bandwidth_matrix is None:
-        selection = select(summary, bandwidth, kernel, method, steps)
-        if summary.sketched and isinstance(bandwidth, str) and bandwidth.lower() == "auto":
-            selection = _resolvable(selection, summary.narrowest(constants_of(kernel).shape, tol))
-        selection = selection.times(adjust)
-    else:
-        selection = select_matrix(summary, bandwidth_matrix, kernel, method, steps).times(adjust)
-    return Plan(summary, support, kernel, selection, method, tol)
+    _refuse_transposed(data, bandwidth if matrix is None else matrix)
+    steps = read_resolution(options.resolution, data, domains)
+    if matrix is not None:
+        return select_matrix(data, matrix, kernel, method, steps).times(options.adjust)
+    selection = select(data, bandwidth, kernel, method, steps)
+    if isinstance(bandwidth, str) and bandwidth.lower() == "auto":
+        selection = _resolvable(selection, data.narrowest(constants_of(kernel).function, tol))
+    return selection.times(options.adjust)
 
 
-def _refuse_transposed(summary: Dataset, bandwidth: Any) -> None:
+def fit(data: Any, bandwidth: Any, options: Options) -> tuple[KernelEstimate, Selection]:
+    """Read the data, choose the bandwidth, and make the estimate."""
+    dataset, domains = read_dataset(data, options, prebin=isinstance(bandwidth, str))
+    selection = choose_bandwidth(dataset, domains, bandwidth, options)
+    return make_estimate(
+        dataset, domains, options.settings, selection.h, selection.matrix
+    ), selection
+
+
+def _refuse_transposed(data: Dataset, bandwidth: Any) -> None:
     """A bandwidth for each column shows that the caller means them to be columns."""
-    rows, d = summary.sample.rows, summary.d
-    if summary.sketched or rows > FEWEST_ROWS or rows >= d or is_sequence(bandwidth):
+    rows, d = data.n_points, data.d
+    if rows > MAX_TRANSPOSED_ROWS or rows >= d or is_sequence(bandwidth):
         return
-    if isinstance(bandwidth, str) or d > MANY_COLUMNS:
+    if isinstance(bandwidth, str) or d >= MIN_TRANSPOSED_COLUMNS:
         raise ValueError(
             f"The data have {rows} row{'s' * (rows > 1)} and {d:,} columns, but each row must be "
             "one observation. If the rows are variables, transpose the data. If they are chains "
             "of draws, flatten them. If the shape is right, pass a bandwidth for each column."
         )
-
-
-def check_options(call: str, options: Iterable[str], *accepting: Callable[..., Any]) -> None:
-    """Refuse an option that none of these functions takes, in the name of the public call."""
-    known = [name for function in accepting for name in function.__kwdefaults__ or ()]
-    for name in options:
-        if name not in known:
-            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-            raise TypeError(
-                f"{call}() has no option {name!r}. The nearest is {nearest!r}; the others are "
-                f"{', '.join(other for other in known if other != nearest)}."
-            )
 
 
 def _resolvable(selection: Selection, least: list[float]) -> Selection:
@@ -165,13 +124,3 @@ def _resolvable(selection: Selection, least: list[float]) -> Selection:
         return selection
     reason = f"{selection.reason}, raised to the least that the sketch resolves"
     return selection._replace(h=list(map(max, pairs)), reason=reason)
-
-
-def describe_data(summary: Dataset) -> list[str]:
-    """The facts about the data that a repr starts with."""
-    facts = [f"n={summary.observations:,}"]
-    if summary.sample.sampled:
-        facts.append(f"effective n={summary.size:,.1f}")
-    if summary.dropped:
-        facts.append(f"{summary.dropped:,} row{'s' * (summary.dropped > 1)} dropped")
-    return facts

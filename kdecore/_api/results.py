@@ -1,10 +1,20 @@
-"""The result of `confidence_band`."""
+"""The results that are more than an array."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
 from kdecore._native.arrays import Floats
+
+
+class Grid(NamedTuple):
+    """Points and the density at them.
+
+    With several columns, `x` is a tuple of axes, and density[i, j] lies at (x[0][i], x[1][j]).
+    """
+
+    x: Any
+    density: Floats
 
 
 class _Curves(NamedTuple):

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kdecore._api.fitting import check_options, make_plan, read_method, summarise
+from kdecore._api.fitting import choose_bandwidth, read_dataset
+from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
+from kdecore._density.reflected import require_narrow_enough
 from kdecore._input.checks import check_bandwidth
-from kdecore._kernels.catalogue import Kernel, as_kernel
+from kdecore._kernels.catalogue import Kernel
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._native.arrays import Floats
@@ -18,6 +20,7 @@ from kdecore._stats.bandwidth.crossval import biased, likelihood, unbiased, unti
 from kdecore._stats.bandwidth.rules import rule_name
 from kdecore._stats.bandwidth.search import refine
 from kdecore._stats.bandwidth.select import read_resolution
+from kdecore._sums.problem import Method
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +33,27 @@ _CRITERIA = {
 }
 
 
-def select_bandwidth(data: Any, rule: str = "auto", **options: Any) -> Any:
+@suggests_options
+def select_bandwidth(
+    data: Any,
+    rule: str = "auto",
+    *,
+    kernel: str | Kernel = "gaussian",
+    adjust: float = 1.0,
+    bandwidth_matrix: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    nan_policy: NanPolicy = "raise",
+    resolution: Any = None,
+    bounds: Any = None,
+    period: Any = None,
+    transform: Any = None,
+    method: Method = "auto",
+    tol: float = 1e-6,
+    workers: int | None = None,
+    copy: bool = False,
+    progress: Progress = "auto",
+) -> Any:
     """Choose a bandwidth: the one that `KDE(data, rule, **options)` would use.
 
     Parameters
@@ -55,14 +78,14 @@ def select_bandwidth(data: Any, rule: str = "auto", **options: Any) -> Any:
     """
     if not isinstance(rule, str):
         raise TypeError(f'rule must be a name, such as "sj", not {rule!r}.')
-    check_options("select_bandwidth", options, make_plan, summarise)
-    plan = make_plan(data, rule, **options)
-    h = plan.selection.h
-    if plan.summary.sketched:  # a bandwidth that a sketch cannot resolve was not found reliably
-        scale = Kernel().normal_reference / plan.kernel.normal_reference
-        plan.summary.resolved(NORMAL, [width * scale for width in h], MAX_TOL)
-    plan.selection.warn()
-    return h[0] if len(h) == 1 else np.array(h)
+    options = Options(locals())
+    dataset, domains = read_dataset(data, options)
+    selection = choose_bandwidth(dataset, domains, rule, options)
+    # A bandwidth that the data cannot resolve was not found reliably, and is refused.
+    to_gaussian = Kernel().normal_reference / options.settings.kernel.normal_reference
+    dataset.resolve(NORMAL, [h * to_gaussian for h in selection.h], MAX_TOL)
+    selection.warn()
+    return selection.h[0] if dataset.d == 1 else np.array(selection.h)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +111,29 @@ class BandwidthCurve:
         """Draw the criterion and mark its minima. `style` goes to Matplotlib."""
         from kdecore._plot import curves
 
-        return curves.criterion(self, ax, style)
+        return curves.draw_criterion(
+            self.rule, self.bandwidths, self.values, self.minima, ax, style
+        )
 
 
+@suggests_options
 def bandwidth_curve(
     data: Any,
     rule: str = "ucv",
     bandwidths: Any = None,
     *,
     kernel: str | Kernel = "gaussian",
-    method: str = "auto",
+    method: Method = "auto",
+    weights: Any = None,
+    counts: Any = None,
+    nan_policy: NanPolicy = "raise",
     resolution: Any = None,
-    **options: Any,
+    bounds: Any = None,
+    period: Any = None,
+    transform: Any = None,
+    workers: int | None = None,
+    copy: bool = False,
+    progress: Progress = "auto",
 ) -> BandwidthCurve:
     """Evaluate "ucv", "ucv-untied", "bcv" or "lcv" at many bandwidths.
 
@@ -111,24 +145,24 @@ def bandwidth_curve(
     >>> bandwidth_curve([1.0, 2.0, 2.5, 4.0, 7.0], "lcv").minima.round(2)
     array([2.45])
     """
-    check_options("bandwidth_curve", options, bandwidth_curve, summarise)
-    rule, kernel = rule_name(rule, tuple(_CRITERIA)), as_kernel(kernel)
-    summary, support = summarise(data, True, **options)
-    if summary.d > 1:
-        raise ValueError(f"The data have {summary.d} columns. Pass one column at a time.")
+    options = Options(locals())
+    rule, (kernel, method, _, _) = rule_name(rule, tuple(_CRITERIA)), options.settings
+    data, domains = read_dataset(data, options)
+    if data.d > 1:
+        raise ValueError(f"The data have {data.d} columns. Pass one column at a time.")
     if rule == "bcv" and kernel.order > 2:
         raise ValueError('bcv has no criterion for a kernel of higher order. Use "ucv".')
-    (step,) = read_resolution(resolution, summary, support)
-    column = Column(summary, kernel, read_method(method), step)
+    (step,) = read_resolution(resolution, data, domains)
+    column = Column(data, kernel, method, step)
     if bandwidths is None:
         low = max(column.widest * column.to_kernel / 20, column.kernel_floor)
         widths = np.geomspace(low, 4 * max(column.widest * column.to_kernel, low), 80) * column.unit
     else:
-        axis = summary.sample.axes[0]
+        axis = data.axes[0]
         widths = np.unique(
             [check_bandwidth(axis.length(h, "bandwidths")) for h in np.ravel(bandwidths)]
         )
-        support.check_bandwidth([widths.max(initial=0)])
+        require_narrow_enough(data, [widths.max(initial=0)])
 
     def criterion(h: float) -> float:
         value = _CRITERIA[rule](column, h / column.unit)

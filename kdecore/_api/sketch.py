@@ -9,14 +9,14 @@ import numpy as np
 from kdecore._api.sketch_file import load_sketch, save_sketch
 from kdecore._data.sketch_state import SketchLimits
 from kdecore._data.streams import ChunkReader, Tally, absorb, join_tallies
-from kdecore._input.checks import check_number
-from kdecore._native.threads import Runner
+from kdecore._input.checks import check_number, read_runner
+from kdecore._input.reading import require_one_kind
 
 MIN_MEMORY = 10**6
 
 
 class Sketch:
-    """A summary of one or two columns, of bounded size, that is built in one pass.
+    """A data of one or two columns, of bounded size, that is built in one pass.
 
     Pass it to `KDE`, `density`, `select_bandwidth` or `Histogram` in place of the data. They keep
     their usual accuracy, or say why they cannot. A sketch pickles. Give each thread its own, and
@@ -60,7 +60,8 @@ class Sketch:
         `chunk` is data as `KDE` takes them, a memory map, a Dask collection, or an iterator of
         chunks. `weights` or `counts` come in the same form.
         """
-        reader = ChunkReader.of(weights, counts, nan_policy, Runner(workers, progress))
+        require_one_kind(weights, counts)
+        reader = ChunkReader(counts is not None, nan_policy, read_runner(workers, progress))
         given = counts if weights is None else weights
         self._tally = absorb(self._tally, chunk, given, reader, self._limits)
         return self

@@ -61,7 +61,7 @@ def save_sketch(path: Any, tally: Tally, limits: SketchLimits) -> None:
     if state is not None:
         header.update(rows=state.rows, sampled=state.sampled)
         for j, (axis, layers) in enumerate(zip(state.axes, state.columns, strict=True)):
-            ends = {"low": state.low[j], "high": state.high[j], "blur": state.blur[j]}
+            ends = {"low": state.low[j], "high": state.high[j], "blur": state.rounding[j]}
             header["axes"].append({**_describe(axis), **ends, "step": layers[0].step})
             for k, cells in enumerate(layers):
                 arrays[f"cells_{j}_{k}"] = np.column_stack([cells.edges, cells.moments])

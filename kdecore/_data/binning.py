@@ -28,12 +28,12 @@ def densest(values: Floats, width: float) -> tuple[float, float]:
 
 
 def _sorted_pilot(sample: Sample) -> Floats:
-    some = strided_subsample(sample.values[0], min(SUBSAMPLE_SIZE, 64 + sample.rows // 512)).astype(
-        float
-    )
+    some = strided_subsample(
+        sample.values[0], min(SUBSAMPLE_SIZE, 64 + sample.n_rows // 512)
+    ).astype(float)
     some.sort()
     if not -LARGEST_VALUE <= some.item(0) <= some.item(-1) <= LARGEST_VALUE:
-        sample.require_finite()
+        sample.scan()
     return some
 
 
@@ -83,14 +83,14 @@ def _bin_window(
             if not all(
                 -LARGEST_VALUE <= low <= high <= LARGEST_VALUE for [(low, high)] in share.extents
             ):
-                sample.require_finite()
+                sample.scan()
             more = _bin_spilled(share.spilled, sample, step)
             share.spilled, share.reduced = [], [MomentBins.merge([*share.reduced, more])]
 
     shares = sample.runner.fold(
-        lambda: _Share(cells, sample.rows), work, sample.rows, BIN_COST, 10 * cells
+        lambda: _Share(cells, sample.n_rows), work, sample.n_rows, BIN_COST, 10 * cells
     )
-    sample.check_extent([extent for share in shares for extent in share.extents])
+    sample.finish_scan([extent for share in shares for extent in share.extents])
     moments, edges = add_up([share.moments for share in shares]), np.empty(cells)
     if closed is not None:
         moments[closed.view(bool)] = 0
@@ -103,7 +103,7 @@ def _bin_window(
 def _bin_spilled(spilled: list[Points], sample: Sample, step: float) -> MomentBins:
     """Another window if one would catch a fair share, as in a distant cluster; else a sort."""
     points = Points.join(spilled)
-    if SORTED_ROWS < points.n < sample.rows:
+    if SORTED_ROWS < points.n < sample.n_rows:
         rest = Sample(points.x, sample.axes, points.weights)
         some = _sorted_pilot(rest)
         low, high = densest(some, _most_cells(points.n) * step)
@@ -114,10 +114,10 @@ def _bin_spilled(spilled: list[Points], sample: Sample, step: float) -> MomentBi
 
 def bin_moments(sample: Sample, step: float) -> MomentBins:
     """Reduce a sample of one column to cells, wherever its rows lie."""
-    if sample.rows <= SORTED_ROWS:
-        sample.require_finite()
+    if sample.n_rows <= SORTED_ROWS:
+        sample.scan()
         return MomentBins.of_points(Points(sample.values, sample.weights), step)
-    window = _place_window(_sorted_pilot(sample), step, _most_cells(sample.rows))
+    window = _place_window(_sorted_pilot(sample), step, _most_cells(sample.n_rows))
     parts, spilled = _bin_window(sample, step, *window)
     if spilled:
         parts.append(_bin_spilled([part for share in spilled for part in share], sample, step))
@@ -132,7 +132,7 @@ def bin_between(
     Rows in a cell with a knot are kept whole, so the cells are made much finer than the knots.
     None if they cannot be. Each knot is a query plus or minus at most `width`.
     """
-    most = min(sample.rows // 32, MAX_WINDOW_CELLS // 2)
+    most = min(sample.n_rows // 32, MAX_WINDOW_CELLS // 2)
     some = _sorted_pilot(sample)
     span = some.item(-1 - len(some) // 50) - some.item(len(some) // 50)
     step = power_of_two(min(step, 6 * span / most or step))
@@ -162,5 +162,5 @@ def rows_between(sample: Sample, spans: Floats) -> tuple[Points, Floats]:
         masses = [float(np.einsum("i,i", weights, x[0] < low)) for low in spans[:, 0]]
         return Points(x, weights).take(found[:count]), masses
 
-    parts, below = zip(*sample.runner.map(work, sample.rows, 0.4), strict=True)
+    parts, below = zip(*sample.runner.map(work, sample.n_rows, 0.4), strict=True)
     return Points.join(list(parts)), np.sum(below, axis=0)

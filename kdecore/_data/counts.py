@@ -22,14 +22,22 @@ class BinEdges:
         self._ends[-2] = np.nextafter(edges[-1], np.inf)
         with np.errstate(all="ignore"):
             steps = (self._ends[:-1] - edges[0]) * (self.size / (self._ends[-2] - edges[0]))
-            blur = np.abs(steps - np.arange(len(edges))).max() + 1e-15 * self.size + 1e-12
-        self._blur = float(blur) if blur < 0.25 else 1.0
-        self.cost = COUNT_COST * (1 if blur < 0.25 else 1 + math.log2(len(edges)))
+            unevenness = np.abs(steps - np.arange(len(edges))).max() + 1e-15 * self.size + 1e-12
+        self._unevenness = float(unevenness) if unevenness < 0.25 else 1.0
+        self.cost = COUNT_COST * (1 if unevenness < 0.25 else 1 + math.log2(len(edges)))
+
+    @property
+    def widths(self) -> Floats:
+        return np.diff(self.edges)
+
+    @property
+    def middles(self) -> Floats:
+        return self.edges[:-1] + self.widths / 2
 
     def add(
         self, x: Floats, weights: Floats | None, counts: Floats | None, found: Array | None
     ) -> tuple[float, float]:
-        return _native.binning.add_counts(x, weights, self._ends, self._blur, counts, found)
+        return _native.binning.add_counts(x, weights, self._ends, self._unevenness, counts, found)
 
     def find(self, x: Floats, runner: Runner) -> Array:
         """Each value's bin, or `size` if it has none."""
@@ -56,7 +64,7 @@ def count_rows(sample: Sample, axes: list[BinEdges]) -> Floats:
 
     size, cost = math.prod(shape), sum(bins.cost for bins in axes)
     parts: list[Floats] = sample.runner.fold(
-        lambda: np.zeros(size), work, sample.rows, cost, 2 * size
+        lambda: np.zeros(size), work, sample.n_rows, cost, 2 * size
     )
-    sample.check_extent(extents)
+    sample.finish_scan(extents)
     return add_up(parts).reshape(shape)[(slice(-1),) * len(axes)].copy()

@@ -10,30 +10,30 @@ from kdecore._native.arrays import Floats
 FAR = 12  # robust standard deviations from the median, in any column
 
 
-def robust_covariance(summary: Dataset, centre: Floats, units: Floats) -> Floats:
+def robust_covariance(data: Dataset, centre: Floats, units: Floats) -> Floats:
     """With divisor n - 1, in `units` about `centre`.
 
     All rows are taken if the near ones are few, or constant in a column.
     """
-    sample, d = summary.at_scale(units.tolist()).sample, summary.d
+    points, d = data.coarsened(units).points(), data.d
 
     def moments(rows: slice, far: float) -> Floats:
         z = np.ones((d + 1, rows.stop - rows.start))
         with np.errstate(over="ignore"):
-            np.subtract(sample.values[:, rows], centre[:, None], out=z[:d])
+            np.subtract(points.x[:, rows], centre[:, None], out=z[:d])
             z[:d] /= units[:, None]
         if max(z.max(), -z.min()) > far:
             z[:, (np.abs(z) > far).any(axis=0)] = 0
-        weighted = z if sample.weights is None else z * sample.weights[rows]
+        weighted = z if points.weights is None else z * points.weights[rows]
         return np.einsum("ik,jk->ij", weighted, z) if d < 8 else weighted @ z.T
 
     def total(far: float) -> Floats:
-        parts = sample.runner.map(partial(moments, far=far), sample.rows, d * d, 2**14)
+        parts = data.runner.map(partial(moments, far=far), points.n, d * d, 2**14)
         return np.sum(parts, axis=0)
 
     sums = total(FAR)
     varied = np.diag(sums)[:d] * sums[d, d] > 1.000001 * sums[d, :d] ** 2
-    if sums[d, d] <= summary.total / 2 or not varied.all():
+    if sums[d, d] <= data.total / 2 or not varied.all():
         sums = total(1e150)  # as far as squares allow
     mean = sums[d, :d] / sums[d, d]
-    return (sums[:d, :d] / sums[d, d] - np.outer(mean, mean)) / (1 - 1 / summary.size)
+    return (sums[:d, :d] / sums[d, d] - np.outer(mean, mean)) / (1 - 1 / data.n_eff)

@@ -10,7 +10,7 @@ import numpy as np
 
 from kdecore import _native
 from kdecore._data.points import Points
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Array, Floats, lazy
 
 
 def power_of_two(limit: float) -> float:
@@ -27,9 +27,6 @@ class MomentBins:
     def __init__(self, step: float, edges: Floats, moments: Floats) -> None:
         self.step, self.edges, self.moments = step, edges, moments
         self._points: dict[float, Points] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[float, Floats, Floats]]:
-        return MomentBins, (self.step, self.edges, self.moments)
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -50,6 +47,19 @@ class MomentBins:
         if step <= self.step:
             return self
         return MomentBins._regroup(self.edges, self.moments, self.step, step)
+
+    def select(self, index: Array) -> MomentBins:
+        return MomentBins(self.step, self.edges[index], self.moments[index])
+
+    def find(self, values: Floats) -> Array:
+        """The cells that hold these values, which may have been rounded to just below an edge."""
+        return np.searchsorted(self.edges, values + 1e-6 * self.step, "right") - 1
+
+    def locate(self, shares: Floats) -> tuple[Array, Floats]:
+        """The cell of each quantile, and the share of that cell's weight that lies below it."""
+        totals = np.cumsum(self.masses)
+        index = np.searchsorted(totals, shares * totals[-1]).clip(max=len(self) - 1)
+        return index, 1 - (totals[index] - shares * totals[-1]) / self.masses[index]
 
     @staticmethod
     def merge(parts: Sequence[MomentBins]) -> MomentBins:

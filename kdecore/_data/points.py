@@ -1,38 +1,39 @@
-"""Weighted points, and direct sums over them."""
+"""Weighted points, and the few operations on arrays of them that several modules share."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from kdecore import _native
-from kdecore._kernels.functions import ProductKernel
+from kdecore._input.box import Box
 from kdecore._native.arrays import Array, Floats, contiguous, lazy
-from kdecore._native.threads import Runner
-
-QUERY_BATCH = 128  # queries that the compiled loop takes together
 
 
 class Points:
     """Finite points as a contiguous (d, n) array, with weights or None for all ones."""
 
-    def __init__(self, x: Array, weights: Floats | None = None, ordered: bool = False) -> None:
+    def __init__(
+        self,
+        x: Array,
+        weights: Floats | None = None,
+        ordered: bool = False,
+        extent: Box | None = None,
+    ) -> None:
         self.x, self.weights = contiguous(x), weights
         self.d, self.n = x.shape
         self.ordered = ordered  # one column, known to ascend
+        self._extent = extent
 
-    @lazy
-    def total(self) -> float:
-        return float(self.n if self.weights is None else self.weights.sum())
-
-    @lazy
-    def extent(self) -> tuple[list[float], list[float]]:
-        if self.ordered:
-            return [self.x.item(0)], [self.x.item(-1)]
-        lows, highs = zip(*map(_native.binning.extent, self.x), strict=True)
-        return list(lows), list(highs)
+    @property
+    def extent(self) -> Box:
+        if self._extent is None and self.ordered:
+            self._extent = Box([self.x.item(0)], [self.x.item(-1)])
+        elif self._extent is None:
+            lows, highs = zip(*map(_native.binning.extent, self.x), strict=True)
+            self._extent = Box(list(lows), list(highs))
+        return self._extent
 
     @property
     def masses(self) -> Floats:
@@ -67,141 +68,6 @@ class Points:
         return self.x[:, rows], None if self.weights is None else self.weights[rows]
 
 
-class KDTree(NamedTuple):
-    """Points in the order of a k-d tree's leaves, with each node's box and mass."""
-
-    points: Points
-    boxes: Floats | None = None  # None: no tree, so every point is visited
-    masses: Floats | None = None
-    leaf_size: int = 0
-
-
-def build_tree(points: Points, h: Floats, runner: Runner) -> KDTree:
-    # With more axes fewer leaves can be skipped, so longer ones pay.
-    leaf_size = 64 if points.d < 3 else 128 if points.d < 5 else 256
-    leaves = 1 << ((points.n - 1) // leaf_size).bit_length()
-    if points.d == 1:
-        points = points.sorted()
-    else:
-        x, order, keys = points.x, np.arange(points.n), np.empty(points.n)
-        size = leaves * leaf_size
-
-        def split(nodes: slice) -> None:
-            rows = slice(nodes.start * size, nodes.stop * size)
-            _native.tree.split(x, h, order[rows], keys[rows], size)
-
-        while size > leaf_size:
-            runner.map(split, -(-points.n // size), 5 * size)
-            size //= 2
-        points = points.take(order)
-    boxes, masses = np.empty((2 * leaves, 2, points.d)), np.empty(2 * leaves)
-    _native.tree.bound(points.x, points.weights, leaf_size, boxes, masses)
-    return KDTree(points, boxes, masses, leaf_size)
-
-
-class LeftOut(NamedTuple):
-    """For each query, a place (d, m) and the weight to take from the points that lie there."""
-
-    at: Floats
-    weights: Floats
-
-
-def sum_at(
-    tree: KDTree,
-    product: ProductKernel,
-    queries: Floats,
-    runner: Runner,
-    *,
-    reach: float = math.inf,
-    error: float = 0.0,
-    shifted: bool = False,
-    left_out: LeftOut | None = None,
-) -> tuple[Floats, Floats]:
-    """Sum a product over points at (d, m) queries, none of them NaN.
-
-    A tree skips points beyond `reach` bandwidths, or those that change a sum by under the
-    relative `error`. Returns s and t, the sums being s * exp(-t); t is 0 unless `shifted`.
-    """
-    points, m = tree.points, queries.shape[1]
-    out = np.empty(m)
-    shifts = np.zeros(m)
-    slack = -math.log(error) if error else 0.0
-
-    def work(rows: slice) -> None:
-        _native.direct.sums(
-            points.x,
-            points.weights,
-            product.packed,
-            product.packed_images,
-            product.h,
-            np.ascontiguousarray(queries[:, rows].T),
-            out[rows],
-            shifts[rows] if shifted else None,
-            None if left_out is None else np.ascontiguousarray(left_out.at[:, rows].T),
-            None if left_out is None else left_out.weights[rows],
-            tree.boxes,
-            tree.masses,
-            tree.leaf_size,
-            reach * reach,
-            slack,
-        )
-
-    # A tree's cost is not known beforehand: assume the worst, but not past whole batches.
-    cost = 50 + points.n * product.cost
-    runner.map(work, m, cost if tree.boxes is None else min(cost, max(4e4, cost / 16)))
-    return out, shifts
-
-
-def sum_over_pairs(points: Points, product: ProductKernel, runner: Runner) -> float:
-    """Sum an even product over all pairs i < j."""
-
-    def work(rows: slice) -> float:
-        at = np.ascontiguousarray(points.x[:, rows].T)
-        return _native.direct.pair_sum(
-            points.x,
-            points.weights,
-            product.packed,
-            product.packed_images,
-            product.h,
-            at,
-            rows.start,
-        )
-
-    # Early rows have the most partners, so short chunks share the work more evenly.
-    return math.fsum(runner.map(work, points.n, product.cost * points.n / 2, most=QUERY_BATCH))
-
-
-def sum_on_grid(
-    points: Points, product: ProductKernel, axes: list[Floats], reach: float, runner: Runner
-) -> Floats:
-    """Sum an even product on an even grid, adding each point to the nodes within reach."""
-    sizes = np.array([len(axis) for axis in axes], dtype=np.intp)
-    nodes = int(sizes.prod())
-    padded = np.zeros((len(axes), sizes.max() + 8))
-    for row, axis in zip(padded, axes, strict=True):
-        row[: len(axis)] = axis
-
-    def start() -> tuple[Floats, Floats]:
-        return np.empty_like(padded), np.zeros(nodes + 8)
-
-    def work(state: tuple[Floats, Floats], rows: slice) -> None:
-        x, weights = points.part(rows)
-        _native.direct.scatter(
-            np.ascontiguousarray(x),
-            weights,
-            product.packed,
-            product.packed_images,
-            product.h,
-            reach,
-            padded,
-            sizes,
-            *state,
-        )
-
-    states = runner.fold(start, work, points.n, scatter_cost(product, axes, reach), 4 * nodes)
-    return add_up([grid for _, grid in states])[:nodes].reshape(sizes)
-
-
 def mesh(axes: list[Floats]) -> Floats:
     """The nodes of a grid as (d, m) queries, the last axis varying fastest."""
     nodes = np.empty((len(axes), *map(len, axes)))
@@ -232,15 +98,6 @@ def number_cells(keys: Floats) -> tuple[Array, Array]:
     members = np.empty(size if n else 0, np.intp)
     members[labels] = np.arange(n)
     return labels, members
-
-
-def scatter_cost(product: ProductKernel, axes: list[Floats], reach: float) -> float:
-    """Rough nanoseconds that `sum_on_grid` takes for each point."""
-    spans = [
-        min(len(axis), 2 * reach * h * (len(axis) - 1) / (axis.item(-1) - axis.item(0)))
-        for axis, h in zip(axes, product.h.tolist(), strict=True)
-    ]
-    return 20 * product.d + sum(spans) + math.prod(spans[:-1]) * (1.5 + spans[-1] / 8)
 
 
 def add_up(parts: list[Floats]) -> Floats:

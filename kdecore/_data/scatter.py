@@ -1,36 +1,17 @@
 """B-splines between points and a lattice."""
 
 import math
-from functools import cache
 
 import numpy as np
 
 from kdecore import _native
 from kdecore._data.points import Points, add_up
+from kdecore._kernels.splines import SPLINE_ORDER, spline_basis
 from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 
-SPLINE_ORDER = 8  # the highest order, and the nodes that the loops touch on the last axis
 POINT_COSTS = {1: 2.0, 2: 10.0, 3: 100.0}  # nanoseconds to spread or read one, by dimension
 PIECE_QUERIES = 48  # to a node, from which it pays to work out each cell's polynomial first
-
-
-@cache
-def spline_basis(order: int) -> Floats:
-    """[k, j] is the coefficient of t**k in node j's weight, for a point t into its cell.
-
-    The point lies between nodes order / 2 - 1 and order / 2.
-    """
-    matrix = np.zeros((SPLINE_ORDER, SPLINE_ORDER))
-    for k in range(order):
-        for j in range(order):
-            piece = order - 1 - j
-            terms = (
-                (-1) ** i * math.comb(order, i) * (piece - i) ** (order - 1 - k)
-                for i in range(piece + 1)
-            )
-            matrix[k, j] = math.comb(order - 1, k) * sum(terms) / math.factorial(order - 1)
-    return matrix
 
 
 def scatter(
@@ -94,20 +75,3 @@ def interpolate(
         )
 
     return out, sum(runner.map(work, len(out), POINT_COSTS[lattice.ndim]))
-
-
-@cache
-def spline_prefilter(order: int) -> Floats:
-    """A short filter that undoes the blur of B-splines whose orders add up to `order`.
-
-    The blur multiplies the spectrum by (sin x / x)**order. Its inverse is a power series in
-    sin(x)**2, which is a second difference. Being local, it keeps small tail values accurate.
-    """
-    terms = 13
-    arcsine = [math.comb(2 * k, k) / (4**k * (2 * k + 1)) for k in range(terms)]
-    series = np.polynomial.polynomial.polypow(arcsine, order)[:terms]
-    taps = series[-1:]
-    for coefficient in series[-2::-1]:
-        taps = np.convolve(taps, [-0.25, 0.5, -0.25])
-        taps[len(taps) // 2] += coefficient
-    return taps

@@ -57,7 +57,7 @@ class SketchState:
     rows: int
     low: tuple[float, ...]
     high: tuple[float, ...]
-    blur: tuple[float, ...]  # the most that a value was rounded by, on its way to float64
+    rounding: tuple[float, ...]  # the most that a value was rounded by, on its way to float64
     columns: tuple[tuple[MomentBins, ...], ...]
     tiles: SparseGrid2D | None = None
     ordered: bool = False  # whether every chunk came sorted, and so may be unlike the rest
@@ -70,17 +70,16 @@ class SketchState:
 
     def column(self, j: int) -> SketchState:
         one = slice(j, j + 1)
-        fields = ("axes", "low", "high", "blur", "columns")
+        fields = ("axes", "low", "high", "rounding", "columns")
         return replace(self, tiles=None, **{name: getattr(self, name)[one] for name in fields})
 
 
 def _quantiles(cells: MomentBins) -> Floats:
     """The rows of a cell that holds several values are taken to fill it evenly."""
-    totals = np.cumsum(cells.moments[:, 0])
-    index = np.searchsorted(totals, SUBSAMPLE_SHARES * totals[-1]).clip(max=len(cells) - 1)
-    held = MomentBins(cells.step, cells.edges[index], cells.moments[index])
-    short = (totals[index] - SUBSAMPLE_SHARES * totals[-1]) / held.masses
-    return held.edges + cells.step * (1 - short) * (held.variances > 0.04)
+    index, below = cells.locate(SUBSAMPLE_SHARES)
+    held = cells.select(index)
+    is_spread_out = held.variances > 0.04  # about half of an even spread's 1 / 12
+    return held.edges + cells.step * below * is_spread_out
 
 
 def wanted_steps(state: SketchState, limits: SketchLimits) -> tuple[float, ...]:
@@ -104,13 +103,16 @@ def _chunk_step(
     column: Sample, before: float | None, wanted: float, most: int, fine: bool
 ) -> float:
     """The sketch's own step, unless the chunk is long and would fill too many cells at it."""
-    if column.rows <= MAX_SORTED_CHUNK:
+    if column.n_rows <= MAX_SORTED_CHUNK:
         return before or FINEST_STEP
     step = before if before and before > FINEST_STEP else FINEST_STEP if fine else wanted
     gaps = np.diff(np.sort(strided_subsample(column.values[0]).astype(float)))
     with np.errstate(over="ignore"):
         for _ in doublings():
-            if step >= wanted or np.minimum(gaps / step, column.rows / len(gaps)).sum() <= most / 4:
+            if (
+                step >= wanted
+                or np.minimum(gaps / step, column.n_rows / len(gaps)).sum() <= most / 4
+            ):
                 break
             step = max(2 * step, wanted / 2**20)
     return step
@@ -123,11 +125,12 @@ def state_of_chunk(sample: Sample, before: SketchState | None, limits: SketchLim
             f"A sketch takes one or two columns, not {sample.d:,}. Pass fewer, or use KDE on data "
             "in memory."
         )
-    layers = [sample.weights]
-    if sample.weights is not None and not sample.counted:
-        if sample.weight_unit > 1e100:
+    layers, sampled = [sample.weights], sample.weight_kind == "sampling"
+    unit = sample.provenance.weight_unit
+    if sample.weights is not None and sampled:
+        if unit > 1e100:
             raise ValueError("A sketch takes weights up to 1e100. Divide them by a constant.")
-        weights = sample.weights if sample.weight_unit == 1 else sample.weights * sample.weight_unit
+        weights = sample.weights if unit == 1 else sample.weights * unit
         layers = [weights, np.maximum(weights * weights, 1e-300), None]
     columns, extents, ordered = [], [], False
     for j in range(sample.d):
@@ -137,27 +140,27 @@ def state_of_chunk(sample: Sample, before: SketchState | None, limits: SketchLim
         ]
         some = strided_subsample(parts[0].values[0], 2048).astype(float)
         if not np.abs(some).max() < 1e307:
-            sample.require_finite()
+            sample.scan()
         known = before.columns[j][0].step if before and len(before.axes) == sample.d else None
         most = _most_cells(limits, sample.d, len(layers))
         ordered = sample.d == 1 and bool((np.diff(some) >= 0).all() or (np.diff(some) <= 0).all())
         fine = _may_be_a_tail(some, ordered and limits.step is None)
         step = _chunk_step(parts[0], known, limits.wanted(some, j), most, fine)
         columns.append(tuple(bin_moments(part, step) for part in parts))
-        extents.append(np.ravel(parts[0].extent).tolist())
+        extents.append(np.ravel(parts[0].scan()).tolist())
     low, high = zip(*extents, strict=True)
-    blur = tuple(
+    rounding = tuple(
         math.ulp(size) if isinstance(axis, TimeAxis) or (axis.integral and size > 2**53) else 0.0
         for axis, size in zip(sample.axes, np.abs(extents).max(axis=1).tolist(), strict=True)
     )
     tiles = None
     if sample.d == 2:
-        masses = [np.ones(sample.rows) if w is None else w for w in layers[:2]]
+        masses = [np.ones(sample.n_rows) if w is None else w for w in layers[:2]]
         tiles = SparseGrid2D.of_rows(
             np.vstack([sample.values, *masses], dtype=float), np.full(2, FINEST_STEP)
         )
     return SketchState(
-        sample.axes, sample.sampled, sample.rows, low, high, blur, tuple(columns), tiles, ordered
+        sample.axes, sampled, sample.n_rows, low, high, rounding, tuple(columns), tiles, ordered
     )
 
 
@@ -204,7 +207,7 @@ def merge_states(
         one.rows + two.rows,
         tuple(map(min, one.low, two.low)),
         tuple(map(max, one.high, two.high)),
-        tuple(map(max, one.blur, two.blur)),
+        tuple(map(max, one.rounding, two.rounding)),
         tuple(
             tuple(map(MomentBins.merge, zip(ours, theirs, strict=True)))
             for ours, theirs in zip(one.columns, two.columns, strict=True)

@@ -14,8 +14,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kdecore._data.points import Points, number_cells
-from kdecore._data.scatter import SPLINE_ORDER, scatter, spline_prefilter
+from kdecore._data.scatter import scatter
 from kdecore._input.axes import strided_subsample
+from kdecore._kernels.splines import SPLINE_ORDER, spline_prefilter
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.filters import correlate
 from kdecore._native.threads import SERIAL, Runner
@@ -148,10 +149,10 @@ class SparseGrid2D:
     def loose_points(self, layer: int) -> Points:
         return Points(self.loose[:2], self.loose[2 + layer])
 
-    def node_points(self, layer: int, sharp: bool) -> Points:
-        """The nodes with mass. `sharp` takes the spline's blur out, at the price of some signs."""
+    def node_points(self, layer: int, prefiltered: bool) -> Points:
+        """The nodes with mass. `prefiltered` undoes the splines' smoothing; some are then negative."""
         nodes, shown, first = self.nodes[layer], self.nodes[0], 1 - SPLINE_ORDER // 2
-        if sharp and len(nodes):
+        if prefiltered and len(nodes):
             taps = spline_prefilter(SPLINE_ORDER)
             nodes = np.pad(nodes, [(0, 0), *[(len(taps) - 1,) * 2] * 2])
             shown = nodes = correlate(correlate(nodes, taps, 1, SERIAL), taps, 2, SERIAL)

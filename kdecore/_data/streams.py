@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kdecore._data.counts import BinEdges, count_rows
-from kdecore._data.domain import Support
+from kdecore._data.domain import onto_kernel_scale, read_domains
 from kdecore._data.sketch_state import (
     SketchLimits,
     SketchState,
@@ -21,7 +21,8 @@ from kdecore._data.sketch_state import (
 )
 from kdecore._input.axes import as_array
 from kdecore._input.dask_blocks import is_dask, map_reduce, require_same_form
-from kdecore._input.sample import Sample, read_sample, require_one_kind
+from kdecore._input.reading import read_sample
+from kdecore._input.sample import Sample
 from kdecore._native.arrays import Floats
 from kdecore._native.threads import SERIAL, Runner
 
@@ -35,20 +36,13 @@ def is_stream(data: Any) -> bool:
 
 @dataclass(frozen=True)
 class ChunkReader:
-    """How each chunk passes the gate, and gets onto the engine's scale."""
+    """How each chunk is read, and gets onto the kernel's scale."""
 
     counted: bool
     nan_policy: str
     runner: Runner
-    support: tuple[Any, ...]  # bounds, period, transform
+    support: tuple[Any, ...] = (None, None, None)  # bounds, period, transform
     anchors: list[float] | None = None  # see find_anchors
-
-    @staticmethod
-    def of(
-        weights: Any, counts: Any, nan_policy: str, runner: Runner, *support: Any
-    ) -> ChunkReader:
-        require_one_kind(weights, counts)
-        return ChunkReader(counts is not None, nan_policy, runner, support or (None, None, None))
 
     def __call__(self, chunk: Any, weights: Any) -> Sample:
         weights, counts = (None, weights) if self.counted else (weights, None)
@@ -63,9 +57,9 @@ class ChunkReader:
             streamed=True,
             anchors=self.anchors,
         )
-        if not sample.rows or all(entry is None for entry in self.support):
+        if not sample.n_rows or all(entry is None for entry in self.support):
             return sample
-        return Support.read(sample.axes, *self.support).summarise(sample, False).sample
+        return onto_kernel_scale(sample, read_domains(sample.axes, *self.support))
 
 
 def _add(
@@ -74,8 +68,8 @@ def _add(
     state, dropped = tally
     for piece, part in _pieces(chunk, weights):
         sample = reader(piece, part)
-        dropped += 0 if sample.kept is None else len(sample.kept) - sample.rows
-        if sample.rows:
+        dropped += sample.n_dropped
+        if sample.n_rows:
             state = merge_states(
                 state, state_of_chunk(sample, state, limits), limits, reader.runner
             )
@@ -168,5 +162,6 @@ def _count(
 ) -> Floats:
     sample = reader(chunk, weights)
     if sample.weights is not None:
-        sample.weights = (sample.weights * sample.weight_unit) ** (1 + squared)
-    return count_rows(sample, bins) if sample.rows else np.zeros([axis.size for axis in bins])
+        weights = sample.weights * sample.provenance.weight_unit
+        sample = sample.reweighted(weights**2 if squared else weights)
+    return count_rows(sample, bins) if sample.n_rows else np.zeros([axis.size for axis in bins])

@@ -1,90 +1,120 @@
-"""Estimates of some of the columns: marginal, and given the values of the others."""
+"""A Gaussian kernel with a full covariance: a plain one, on whitened data."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from kdecore._data.boundary import FULL_REACH
 from kdecore._data.dataset import Dataset
-from kdecore._data.domain import Support
-from kdecore._density.kernel_density import Fit
-from kdecore._input.axes import column_label
-from kdecore._input.sample import Sample
-from kdecore._kernels.catalogue import Kernel
-from kdecore._kernels.functions import NORMAL
-from kdecore._native.arrays import Floats
+from kdecore._data.points import mesh
+from kdecore._data.whitened import whiten
+from kdecore._density.kernel_density import (
+    KernelDensity,
+    KernelEstimate,
+    SumSettings,
+    per_unit,
+    reweighted,
+)
+from kdecore._density.transformed import ChangeOfVariables
+from kdecore._kernels.functions import ABOVE, BELOW, NORMAL
+from kdecore._native.arrays import Floats, lazy
+from kdecore._sums.problem import MAX_LATTICE_AXES
+
+MAX_SHIFTS = 10**5  # of a query, for a cdf
+SHIFTED_QUERIES = 2**20  # at a time, which bounds the memory
 
 
-def unrounded(fit: Fit) -> tuple[Dataset, Floats]:
-    """Under a bandwidth matrix: the data before they were whitened, and the matrix."""
-    root = fit.support.root
-    assert root is not None
-    assert fit.support.source is not None
-    return fit.support.source, root @ root.T
+def matrix_estimate(data: Dataset, settings: SumSettings, matrix: Floats) -> KernelEstimate:
+    """The estimate whose Gaussian kernel has this covariance."""
+    if data.d == 1:
+        return KernelDensity(data, settings, [math.sqrt(matrix[0, 0])])
+    return Correlated(data, settings, matrix)
 
 
-def with_matrix(summary: Dataset, support: Support, matrix: Floats, method: str, tol: float) -> Fit:
-    """The fit whose Gaussian kernel has this covariance."""
-    h = [float(np.sqrt(matrix[0, 0]))]
-    if summary.d > 1:
-        support, rounded = support.whiten(summary, matrix)
-        summary.resolved(NORMAL, support.narrowest.tolist(), tol)
-        summary, h = rounded, [1.0] * summary.d
-    return Fit(summary, support, Kernel(), h, method, tol)
+class Correlated(ChangeOfVariables):
+    """Of two or more columns."""
 
+    matrix: Floats
 
-def marginal(fit: Fit, axes: Sequence[int]) -> Fit:
-    if list(axes) == list(range(fit.d)):
-        return fit
-    support = Support(tuple(fit.support.domains[j] for j in axes))
-    if fit.support.root is not None:
-        summary, matrix = unrounded(fit)
-        return with_matrix(
-            summary.columns(axes), support, matrix[np.ix_(axes, axes)], fit.method, fit.tol
+    def __init__(self, data: Dataset, settings: SumSettings, matrix: Floats) -> None:
+        whitened = whiten(data, matrix)
+        self.whitening = whitened.whitening
+        data.resolve(NORMAL, self.whitening.conditional_sd.tolist(), settings.tol)
+        super().__init__(KernelDensity(whitened, settings, [1.0] * data.d))
+        self.data, self.matrix, self.domains = data, matrix, self.base.domains
+        self.h = np.sqrt(np.diag(matrix)).tolist()
+
+    def forward(self, x: Floats) -> tuple[Floats, float]:
+        return self.whitening.forward(x), self.whitening.log_jacobian
+
+    def inverse(self, y: Floats) -> Floats:
+        return self.whitening.inverse(y)
+
+    def loo_logpdf(self) -> Floats:
+        return self.base.loo_logpdf() + self.whitening.log_jacobian
+
+    def derivative(self, x: Floats, order: int) -> Floats:
+        z, log_jacobian = self.forward(x)
+        return per_unit(
+            self.whitening.inverse_cholesky.T @ self.base.derivative(z, order), log_jacobian
         )
-    h = [fit.h[j] for j in axes]
-    return Fit(fit.summary.columns(axes), support, fit.kernel, h, fit.method, fit.tol)
 
+    def cdf(self, x: Floats) -> Floats:
+        return self._mass(x, BELOW)
 
-def conditional(fit: Fit, given: dict[int, float]) -> Fit:
-    """Each row is weighted by its kernel at the given values."""
-    fit.summary.own_rows("A conditional density")
-    fixed, free = list(given), [j for j in range(fit.d) if j not in given]
-    at = np.empty((len(fixed), 1))
-    for row, j in enumerate(fixed):
-        at[row], outside = Support((fit.support.domains[j],)).inward(np.array([[given[j]]]))
-        if outside is not None and outside.any():
-            raise ValueError(f"The value for {column_label(fit.axes, j)} is outside its support.")
-    support = Support(tuple(fit.support.domains[j] for j in free))
-    if fit.support.root is None:
-        rows = fit.summary.rows
-        logs = sum(_log_kernel(fit, j, y) for j, y in zip(fixed, at[:, 0], strict=True))
-        summary = _reweighted(fit, rows.x[free], free, logs + np.log(rows.masses))
-        return Fit(summary, support, fit.kernel, [fit.h[j] for j in free], fit.method, fit.tol)
-    source, matrix = unrounded(fit)
-    rows, cross = source.rows, matrix[np.ix_(free, fixed)]
-    inverse, gaps = np.linalg.inv(matrix[np.ix_(fixed, fixed)]), at - rows.x[fixed]
-    logs = np.log(rows.masses) - np.einsum("ik,ij,jk->k", gaps, inverse, gaps) / 2
-    summary = _reweighted(fit, rows.x[free] + cross @ inverse @ gaps, free, logs)
-    rest = matrix[np.ix_(free, free)] - cross @ inverse @ cross.T
-    return with_matrix(summary, support, rest, fit.method, fit.tol)
+    def sf(self, x: Floats) -> Floats:
+        return self._mass(x, ABOVE)
 
+    def _mass(self, x: Floats, side: int) -> Floats:
+        narrower, shifts, weights = self._as_shifted_product
+        integral, values = narrower.integral(side, 1 / 2), np.empty(x.shape[1])
+        size = SHIFTED_QUERIES // len(weights)
+        for start in range(0, len(values), size):
+            at = (x[:, start : start + size, None] + shifts[:, None]).reshape(self.d, -1)
+            values[start : start + size] = integral.at(at).reshape(-1, len(weights)) @ weights
+        return values.clip(0, 1, out=values)
 
-def _log_kernel(fit: Fit, axis: int, y: float) -> Floats:
-    x, h = fit.summary.rows.x[axis], fit.h[axis]
-    images = fit.summary.walls_of(axis).images(FULL_REACH * h)
-    with np.errstate(divide="ignore", over="ignore"):
-        distances = ((image(np.array(y)) - x) / h for image in images)
-        logs = [np.log(fit.shape(u)) if fit.shape.pieces else -u * u / 2 for u in distances]
-    return np.logaddexp.reduce(logs)
+    @lazy
+    def _as_shifted_product(self) -> tuple[KernelDensity, Floats, Floats]:
+        """The kernel is a narrower product kernel, shifted by a normal of one less axis.
 
+        This gives that estimate, and the shifts and weights of a quadrature over the normal.
+        """
+        sd = np.array(self.h)
+        variances, directions = np.linalg.eigh(self.matrix / sd / sd[:, None])
+        least, rest = variances[0], np.sqrt(variances[1:] - variances[0])
+        # The trapezoid rule's error on a normal integral falls as exp(-2 (pi / step)**2).
+        digits = -math.log(max(self.tol, 1e-15) / (8 * self.d))
+        steps = math.pi * np.sqrt(2 / digits / (1 + rest**2 / least))
+        counts = np.where(rest > 1e-8, np.ceil(math.sqrt(2 * digits) / steps), 0)
+        if np.prod(2 * counts + 1) > MAX_SHIFTS or (self.d > MAX_LATTICE_AXES and counts.any()):
+            raise ValueError(
+                "A cdf under this bandwidth matrix would take too many sums for each "
+                "point. Take a `marginal` of fewer columns, or use one bandwidth a column."
+            )
+        nodes = mesh([np.arange(-k, k + 1) * step for k, step in zip(counts, steps, strict=True)])
+        weights = np.exp(-np.square(nodes).sum(axis=0) / 2)
+        shifts = sd[:, None] * ((directions[:, 1:] * rest) @ nodes)
+        narrower = KernelDensity(self.data, self.settings, (sd * math.sqrt(least)).tolist())
+        return narrower, shifts, weights / weights.sum()
 
-def _reweighted(fit: Fit, values: Floats, axes: list[int], logs: Floats) -> Dataset:
-    if not logs.max() > -np.inf:
-        raise ValueError(
-            "The density is 0 at the given values, so nothing follows from them. "
-            "Pass values nearer the data, or use a wider bandwidth."
+    def marginal(self, axes: Sequence[int]) -> KernelEstimate:
+        if list(axes) == list(range(self.d)):
+            return self
+        return matrix_estimate(
+            self.data.columns(axes), self.settings, self.matrix[np.ix_(axes, axes)]
         )
-    weights = np.exp(logs - logs.max())
-    sample = Sample(values, [fit.axes[j] for j in axes], weights, runner=fit.summary.runner)
-    return Dataset(sample.subset(weights > 1e-150), False, [fit.summary.walls_of(j) for j in axes])
+
+    def conditional(self, given: dict[int, float]) -> KernelEstimate:
+        """Each row's kernel is conditioned as any normal is."""
+        rows, matrix = self.data.rows("A conditional density"), self.matrix
+        fixed, free = list(given), [j for j in range(self.d) if j not in given]
+        cross, inverse = matrix[np.ix_(free, fixed)], np.linalg.inv(matrix[np.ix_(fixed, fixed)])
+        gaps = np.array(list(given.values()))[:, None] - rows.x[fixed]
+        logs = np.log(rows.masses) - np.einsum("ik,ij,jk->k", gaps, inverse, gaps) / 2
+        data = reweighted(self.data, rows.x[free] + cross @ inverse @ gaps, free, logs)
+        return matrix_estimate(
+            data, self.settings, matrix[np.ix_(free, free)] - cross @ inverse @ cross.T
+        )

@@ -1,8 +1,7 @@
-"""Random draws from an estimate."""
+"""Random draws of rows, and from a kernel."""
 
 import numpy as np
 
-from kdecore._density.kernel_density import Fit
 from kdecore._kernels.functions import KernelFunction
 from kdecore._native.arrays import Array, Floats
 
@@ -19,31 +18,16 @@ def weighted_choice(masses: Floats, size: int, rng: np.random.Generator) -> Arra
     return index.clip(max=len(masses) - 1)
 
 
-def _noise(shape: KernelFunction, size: int, rng: np.random.Generator) -> Floats:
-    if not shape.pieces:
+def kernel_noise(function: KernelFunction, size: int, rng: np.random.Generator) -> Floats:
+    if not function.is_compact:
         return rng.standard_normal(size)
     # By rejection, under a box as high as the kernel's centre. Over 4 trials in 10 are kept.
     out, done = np.empty(size), 0
     for _ in range(SPARE_ROUNDS + 3 * size // TRIALS):
-        trials = rng.uniform(-1, 1, min(int((size - done) * 2.1 * shape.centre) + 16, TRIALS))
-        kept = trials.compress(rng.random(len(trials)) * shape.centre < shape(trials))
+        trials = rng.uniform(-1, 1, min(int((size - done) * 2.1 * function.centre) + 16, TRIALS))
+        kept = trials.compress(rng.random(len(trials)) * function.centre < function(trials))
         out[done : done + len(kept)] = kept[: size - done]
         done += len(kept)
         if done >= size:
             return out
     raise RuntimeError("The kernel rejected nearly every draw. Pass another rng.")
-
-
-def draw(fit: Fit, size: int, rng: np.random.Generator) -> Floats:
-    """(d, size) points on the data's scale: a row, plus the kernel's noise, folded at the walls."""
-    points = fit.summary.positive_rows
-    if points.weights is None:
-        y = points.x.take(rng.integers(points.n, size=size), axis=1)
-    else:
-        y = points.x.take(weighted_choice(points.weights, size, rng), axis=1)
-    for axis, h in enumerate(fit.h):
-        noise = _noise(fit.shape, size, rng)
-        y[axis] += np.multiply(noise, h, out=noise)
-        if fit.summary.walls:
-            y[axis] = fit.summary.walls[axis].fold(y[axis])
-    return fit.support.outward(y)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from kdecore._input.axes import strided_subsample
-from kdecore._input.sample import read_sample
+from kdecore._input.reading import read_sample
 
 
 def find_anchors(data: Any) -> tuple[Any, list[float] | None]:
@@ -31,7 +31,7 @@ def find_anchors(data: Any) -> tuple[Any, list[float] | None]:
 
 def _middles(chunk: Any) -> list[float] | None:
     sample = read_sample(chunk, nan_policy="omit", streamed=True)
-    if not sample.rows:
+    if not sample.n_rows:
         return None
     some = np.sort(strided_subsample(sample.values, 64))
     return some[:, some.shape[1] // 2].tolist()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kdecore._input.units import refuse_units
+from kdecore._native.threads import Runner
 
 MAX_GRID_POINTS = 2**27  # 1 GiB of densities
 MAX_COLUMNS = 10_000
@@ -98,3 +99,9 @@ def check_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def read_runner(workers: Any, progress: Any = "auto") -> Runner:
+    if progress not in ("auto", True, False):
+        raise ValueError(f'progress is {progress!r}. Use "auto", True or False.')
+    return Runner(None if workers is None else check_int("workers", workers, 1), progress)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from kdecore._input.align import align_columns
-from kdecore._input.arguments import is_labelled
+from kdecore._input.arguments import is_labelled, pair_per_column
 from kdecore._input.arrays import read_array
 from kdecore._input.axes import Axis, as_array, column_names
+from kdecore._input.checks import check_number
 from kdecore._input.tables import named_columns
 from kdecore._input.times import TimeAxis
 from kdecore._native.arrays import Floats, contiguous
@@ -59,3 +60,23 @@ def write_rows(x: Floats, axes: Sequence[Axis]) -> Any:
     if any(isinstance(axis, TimeAxis) for axis in axes):
         return {j if axis.name is None else axis.name: columns[j] for j, axis in enumerate(axes)}
     return np.stack(columns, axis=1)
+
+
+def read_ranges(given: Any, axes: Sequence[Axis]) -> list[tuple[float | None, float | None]]:
+    """The ends of a `range` for each column, as numbers or None."""
+    if given is None:
+        return [(None, None)] * len(axes)
+
+    def number(axis: Axis, end: Any) -> float | None:
+        if end is None:
+            return None
+        return check_number("range", axis.encode(end, "range"), -1e308, 1e308)
+
+    pairs = zip(axes, pair_per_column("range", given, column_names(axes)), strict=True)
+    return [(number(axis, low), number(axis, high)) for axis, (low, high) in pairs]
+
+
+def as_shown(axis: Axis, x: Floats) -> tuple[Any, Floats]:
+    """The caller's values for these numbers, and the numbers for those: a time is rounded."""
+    shown = axis.decode(x)
+    return shown, x if shown is x else np.asarray(axis.encode(shown, "x"), dtype=float)

@@ -1,292 +1,126 @@
-"""The one gate through which data and weights enter."""
+"""Rows of data with their weights, as they have been read."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from kdecore import _native
-from kdecore._input.align import align, align_columns, plain_labels, row_index
-from kdecore._input.arguments import per_column
-from kdecore._input.arrays import read_array, read_numbers
-from kdecore._input.axes import Axis, as_array, column_label
-from kdecore._input.checks import MAX_COLUMNS, check_choice, check_number
-from kdecore._input.tables import as_series, named_columns
-from kdecore._input.times import TimeAxis, unwrap
-from kdecore._native.arrays import Array, Floats, contiguous, lazy
+from kdecore._input.axes import Axis, column_label
+from kdecore._input.box import Box
+from kdecore._native.arrays import Array, Floats, contiguous
 from kdecore._native.threads import SERIAL, Runner
 
 SCAN_COST = 0.25  # nanoseconds to read a value from memory
 LARGEST_VALUE = 1e307  # so that the difference of any two is finite
-_UNNAMED = Axis()
+
+WeightKind = Literal["counts", "sampling"]  # rows without weights count once each
+
+
+class Provenance(NamedTuple):
+    """How a sample's rows and weights relate to those that the caller passed."""
+
+    kept: Array | None = None  # which of the caller's rows these are, if not all
+    row_index: Any = None  # the pandas index of all the caller's rows, or its plain labels
+    weight_unit: float = 1.0  # what extreme sampling weights were divided by
+
+
+AS_PASSED = Provenance()
 
 
 class Sample:
-    """Rows of data, with positive weights if any.
+    """Rows of data, with positive weights if any. `values` is (d, n), in any real dtype or layout.
 
-    `values` is (d, rows), in any real dtype and layout. That they are finite is checked when
-    `extent` is first needed, so that a pass which reads them anyway can do it on its way.
+    The values are not known to be finite until `scan` has returned. A pass that reads them all
+    anyway hands its findings to `finish_scan`, which saves that one.
     """
-
-    index: Any = None  # the pandas index of all the caller's rows, kept or not
 
     def __init__(
         self,
         values: Array,
         axes: Sequence[Axis],
         weights: Floats | None = None,
-        counted: bool = False,
+        weight_kind: WeightKind = "sampling",
         runner: Runner = SERIAL,
+        provenance: Provenance = AS_PASSED,
+        extent: Box | None = None,
     ) -> None:
         self.values, self.axes, self.weights = values, tuple(axes), weights
-        self.counted, self.runner = counted, runner
-        self.d, self.rows = values.shape
-        self.total = float(self.rows if weights is None else weights.sum())
-        self.kept: Array | None = None  # which of the caller's rows these are, if not all
-        self.weight_unit = 1.0  # what extreme sampling weights were divided by
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "index": plain_labels(self.index)}
+        self.weight_kind: WeightKind = "counts" if weights is None else weight_kind
+        self.runner, self.provenance, self._extent = runner, provenance, extent
+        self.d, self.n_rows = values.shape
+        self.total = float(self.n_rows if weights is None else weights.sum())
 
     @property
-    def sampled(self) -> bool:
-        """Whether the weights are sampling weights, not counts."""
-        return self.weights is not None and not self.counted
-
-    @lazy
-    def effective_size(self) -> float:
-        """The number of observations; Kish's, under sampling weights."""
-        if self.weights is None or self.counted:
-            return self.total
-        return self.total**2 / float(np.einsum("i,i", self.weights, self.weights))
+    def n_dropped(self) -> int:
+        """The caller's rows that were missing or weighed nothing."""
+        kept = self.provenance.kept
+        return 0 if kept is None else len(kept) - self.n_rows
 
     def block(self, rows: slice) -> Floats:
         """Some rows, as contiguous float64."""
         return contiguous(self.values[:, rows])
 
-    def like(self, values: Array, axes: Sequence[Axis] | None = None) -> Sample:
-        """The same rows and weights, with other values."""
-        other = Sample(values, axes or self.axes, self.weights, self.counted, self.runner)
-        other.kept, other.weight_unit = self.kept, self.weight_unit
-        other.index = self.index
-        return other
-
     def subset(self, keep: Array) -> Sample:
         weights = None if self.weights is None else self.weights[keep]
         values = self.values.compress(keep, axis=1)
-        return Sample(values, self.axes, weights, self.counted, self.runner)
+        return Sample(values, self.axes, weights, self.weight_kind, self.runner)
 
-    @lazy
-    def extent(self) -> tuple[list[float], list[float]]:
-        """The least and the greatest value of each column."""
+    def columns(self, axes: Sequence[int]) -> Sample:
+        """The same rows and weights in some of the columns. One column is not copied."""
+        index = slice(axes[0], axes[0] + 1) if len(axes) == 1 else list(axes)
+        extent = self._extent and Box(*([ends[j] for j in axes] for ends in self._extent))
+        return self._with_values(self.values[index], [self.axes[j] for j in axes], extent)
 
-        def scan(rows: slice) -> list[tuple[float, float]]:
+    def mapped(self, function: Callable[[Floats], Iterable[Floats]]) -> Sample:
+        """The same rows and weights, under a function from (d, m) points to d columns."""
+        values = np.empty(self.values.shape)
+
+        def fill(rows: slice) -> None:
+            for target, column in zip(values, function(self.block(rows)), strict=True):
+                target[rows] = column
+
+        # A function such as the logarithm takes about 3 ns, and its temporaries must fit in cache.
+        self.runner.map(fill, self.n_rows, 3 * self.d, max_chunk=2**16)
+        return self._with_values(values, self.axes, None)
+
+    def reweighted(self, weights: Floats | None) -> Sample:
+        """The same rows with other sampling weights, or none."""
+        return Sample(self.values, self.axes, weights, runner=self.runner, extent=self._extent)
+
+    def _with_values(self, values: Array, axes: Sequence[Axis], extent: Box | None) -> Sample:
+        kind = self.weight_kind
+        return Sample(values, axes, self.weights, kind, self.runner, self.provenance, extent)
+
+    def scan(self) -> Box:
+        """Refuse values that are not finite, and give each column's extent. It reads them once."""
+
+        def extents(rows: slice) -> list[tuple[float, float]]:
             return [_native.binning.extent(column) for column in self.block(rows)]
 
-        return self.check_extent(self.runner.map(scan, self.rows, SCAN_COST * self.d))
+        cost = SCAN_COST * self.d
+        return self._extent or self.finish_scan(self.runner.map(extents, self.n_rows, cost))
 
-    def require_finite(self) -> None:
-        self.extent  # noqa: B018
-
-    def check_extent(
-        self, parts: Sequence[Sequence[tuple[float, float]]]
-    ) -> tuple[list[float], list[float]]:
-        """Set `extent` from that of each column in each block, or refuse the data."""
+    def finish_scan(self, blocks: Sequence[Sequence[tuple[float, float]]]) -> Box:
+        """As `scan`, from the extent of each column in each block of rows."""
         lows, highs = [], []
-        for j, ends in enumerate(zip(*parts, strict=True)):
+        for j, ends in enumerate(zip(*blocks, strict=True)):
             if not all(low >= -LARGEST_VALUE and high <= LARGEST_VALUE for low, high in ends):
-                raise _not_finite(self.values[j], column_label(self.axes, j))
-            lows.append(min(ends)[0])
+                raise not_finite(self.values[j], column_label(self.axes, j))
+            lows.append(min(low for low, _ in ends))
             highs.append(max(high for _, high in ends))
-        self.__dict__["extent"] = lows, highs
-        return lows, highs
+        self._extent = Box(lows, highs)
+        return self._extent
 
 
-def _not_finite(values: Array, label: str) -> ValueError:
-    size = f"of {len(values):,} values in {column_label} are"
+def not_finite(values: Array, label: str) -> ValueError:
+    """The error for a column that has infinite, missing or enormous values."""
+    size = f"of {len(values):,} values in {label} are"
     if infinite := np.count_nonzero(np.isinf(values)):
         return ValueError(f"{infinite:,} {size} infinite. Remove or replace them.")
     if missing := np.count_nonzero(np.isnan(values)):
         return ValueError(f'{missing:,} {size} NaN. Pass nan_policy="omit" to leave them out.')
     large = np.count_nonzero(np.abs(values) > LARGEST_VALUE)
     return ValueError(f"{large:,} {size} beyond {LARGEST_VALUE:g}. Remove or rescale them.")
-
-
-def read_column(
-    values: Any, name: Hashable, period: Any = None, centred: bool = True, anchor: float = 0
-) -> tuple[Array, Axis]:
-    """The engine's numbers and their axis. Unless it is `centred`, the values cannot move it.
-
-    A period of datetimes then starts in the year of `anchor`, which is in seconds since 1970.
-    """
-    what = Axis(name).label
-    array, zone = unwrap(values, what)
-    if array.ndim != 1:
-        raise ValueError(f"{what} has shape {array.shape}. Pass columns of single values.")
-    if array.dtype.kind in "mM":
-        times = TimeAxis.of_times(array, zone, values, name)
-        if not centred:
-            cyclic = period is not None and times.kind == "M"
-            times = replace(times, origin=math.floor(anchor) if cyclic else 0)
-        if period is not None:
-            times = times.cyclic(check_number("period", times.length(period, "period"), 0))
-        return times.seconds(array, what), times
-    array = read_numbers(array, what)
-    axis = Axis.of(array, name) if centred else Axis(name, integral=array.dtype.kind in "iu")
-    return axis.encode(array, what), axis
-
-
-def _limit_columns(d: int) -> None:
-    if d > MAX_COLUMNS:
-        raise ValueError(
-            f"The data have {d:,} columns, past the limit of {MAX_COLUMNS:,}. "
-            "Each row must be one observation: transpose data of shape (d, n)."
-        )
-
-
-def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
-    """The names and the columns of a table, a matrix or a single column."""
-    named = named_columns(data)
-    if named is None:
-        name = getattr(data, "name", None)
-        name = None if name == "" else name
-        if as_series(data) is not None:
-            return [(name, data)]
-        array, _ = read_array(data, Axis(name).label)
-        if array.ndim not in (1, 2):
-            raise ValueError(
-                f"The data have shape {array.shape}. Pass an array of shape (n,) or (n, d)."
-            )
-        _limit_columns(math.prod(array.shape[1:]))  # before making a view of each
-        named = [(name, array)] if array.ndim == 1 else [(None, column) for column in array.T]
-    if not named:
-        raise ValueError("The data have no columns. Pass an array of shape (n,) or (n, d).")
-    return named
-
-
-def _read_columns(
-    data: Any, period: Any, centred: bool, anchors: Sequence[float] | None
-) -> tuple[list[Array], list[Axis], Any]:
-    """The columns as the engine's numbers, their axes, and the rows' pandas index or None."""
-    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind == "f":
-        return [data], [_UNNAMED], None  # the commonest case, in a tenth of the time
-    named = split_columns(data)
-    _limit_columns(len(named))
-    names, given = [name for name, _ in named], [values for _, values in named]
-    given, index = align_columns(given) if isinstance(data, Mapping) else (given, row_index(data))
-    periods = per_column("period", period, names, None)
-    columns: list[Array] = []
-    axes = []
-    for j, (name, values) in enumerate(zip(names, given, strict=True)):
-        anchor = anchors[j] if anchors and j < len(anchors) else 0
-        column, axis = read_column(values, name, periods[j], centred, anchor)
-        if columns and len(column) != len(columns[0]):
-            raise ValueError(
-                f"{axis.label} has {len(column):,} rows. Pass columns of equal length."
-            )
-        columns.append(column)
-        axes.append(axis)
-    return columns, axes, index
-
-
-def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
-    """Checked weights, the least of them (NaN if any is), and what they were divided by."""
-    array = as_array(given, name)
-    if array.shape not in ((rows,), (rows, 1)):
-        raise ValueError(
-            f"{name} has shape {array.shape} for {rows:,} rows. Pass one for each row."
-        )
-    weights = contiguous(array.reshape(-1))
-    least, high = _native.binning.extent(weights)  # of none, infinity and minus infinity
-    low = least
-    if math.isnan(least) and omit:
-        low, high = _native.binning.extent(weights[~np.isnan(weights)])
-    if not (low >= 0 and high < math.inf):
-        if negative := np.count_nonzero(weights < 0):
-            raise ValueError(f"{negative:,} of the {name} are negative. Pass {name} of 0 or more.")
-        raise _not_finite(weights, name)
-    if name == "counts" and array.dtype.kind == "f" and (weights > np.floor(weights)).any():
-        raise ValueError("counts must be whole numbers. For sampling weights, pass weights=.")
-    if name == "counts" and high > 2**53:
-        raise ValueError("counts must be at most 2**53. For sampling weights, pass weights=.")
-    if name == "weights" and high > 0 and not 1e-30 < high < 1e30:  # keeps their squares finite
-        return weights / high, least / high, high
-    return weights, least, 1.0
-
-
-def _stack(columns: list[Array], copy: bool, runner: Runner) -> Array:
-    first = columns[0]
-    if len(columns) == 1 and not (copy and not _is_read_only_map(first)):
-        return first[None]
-    values = np.empty((len(columns), len(first)))
-
-    def fill(rows: slice) -> None:
-        for target, column in zip(values, columns, strict=True):
-            target[rows] = column[rows]
-
-    runner.map(fill, len(first), len(columns))
-    return values
-
-
-def _is_read_only_map(array: Any) -> bool:
-    while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
-        array = array.base
-    return isinstance(array, np.memmap) and array.mode == "r"
-
-
-def require_one_kind(weights: Any, counts: Any) -> None:
-    if weights is not None and counts is not None:
-        raise ValueError("Both weights and counts were given. Pass one of them.")
-
-
-def read_sample(
-    data: Any,
-    weights: Any = None,
-    counts: Any = None,
-    nan_policy: str = "raise",
-    copy: bool = False,
-    runner: Runner = SERIAL,
-    period: Any = None,
-    streamed: bool = False,
-    anchors: Sequence[float] | None = None,
-) -> Sample:
-    """Check the caller's data, and drop the rows that are missing or weigh nothing.
-
-    A `streamed` chunk may be empty, and has the same axes as every other with these `anchors`.
-    """
-    omit = check_choice("nan_policy", nan_policy, ("raise", "omit")) == "omit"
-    require_one_kind(weights, counts)
-    columns, axes, index = _read_columns(data, period, not streamed, anchors)
-    rows = len(columns[0])
-    missing = keep = None
-    least = unit = 1.0
-    if counts is not None:
-        counts = align(counts, index, "counts")
-        weights, least, unit = read_weights(counts, "counts", rows, omit)
-    elif weights is not None:
-        weights = align(weights, index, "weights")
-        weights, least, unit = read_weights(weights, "weights", rows, omit)
-    if omit:
-        missing = np.isnan(weights) if math.isnan(least) else np.zeros(rows, bool)
-        for column in columns:
-            missing |= np.isnan(column)
-        keep = ~missing if missing.any() else None
-    if not least > 0:
-        keep = weights > 0 if keep is None else keep & (weights > 0)
-    if keep is not None:
-        columns = [column[keep] for column in columns]
-    if weights is not None and (copy or keep is not None):
-        weights = weights.copy() if keep is None else weights[keep]
-    if not len(columns[0]) and not streamed:
-        cause = f"All {rows:,} rows are missing or weigh 0" if rows else "The data are empty"
-        raise ValueError(f"{cause}. Pass at least one row.")
-
-    values = _stack(columns, copy and keep is None, runner)
-    sample = Sample(values, axes, weights, counts is not None, runner)
-    sample.kept, sample.weight_unit = keep, unit
-    sample.index = index
-    return sample

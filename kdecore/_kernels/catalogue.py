@@ -41,37 +41,37 @@ def normal_roughness(k: int) -> float:
 
 
 class KernelConstants:
-    """A kernel's shapes and integrals, worked out once and shared by equal kernels."""
+    """A kernel's functions and integrals, worked out once and shared by equal kernels."""
 
     def __init__(self, name: str, order: int) -> None:
         self.name, self.order = name, order
-        self.shape: KernelFunction = _FUNCTIONS[name]()
+        self.function: KernelFunction = _FUNCTIONS[name]()
         if order > 2:
             # Multiply by the even polynomial that cancels the moments below `order`.
             powers = range(0, order, 2)
-            moments = [[self.shape.moment(j + k) for j in powers] for k in powers]
+            moments = [[self.function.moment(j + k) for j in powers] for k in powers]
             factor = np.zeros(order - 1)
             factor[::2] = np.linalg.solve(moments, np.eye(len(powers))[0])
-            self.shape = self.shape.times(factor)
+            self.function = self.function.times(factor)
 
     @lazy
     def convolved(self) -> KernelFunction:
-        return self.shape.self_convolution()
+        return self.function.self_convolution()
 
     @lazy
     def smoothness(self) -> float:
         """The highest derivative that is a function: the one before it has no jump."""
-        order, shape = 0, self.shape
-        while isinstance(shape, PiecewisePolynomial):
-            if any(shape.jumps()):
+        order, function = 0, self.function
+        while isinstance(function, PiecewisePolynomial):
+            if any(function.jumps()):
                 return order
-            order, shape = order + 1, shape.slope
+            order, function = order + 1, function.slope
         return math.inf
 
     @lazy
-    def convolved_bend(self) -> KernelFunction | None:
+    def convolved_second_derivative(self) -> KernelFunction | None:
         """The self-convolution of a compact kernel's second derivative, if it has one."""
-        return self.shape.derivative(2).self_convolution() if 2 <= self.smoothness < 9 else None
+        return self.function.derivative(2).self_convolution() if 2 <= self.smoothness < 9 else None
 
     @lazy
     def debiased(self) -> KernelFunction:
@@ -80,14 +80,14 @@ class KernelConstants:
         That is Calonico, Cattaneo and Farrell's (2018), with the triweight's second derivative
         for a compact kernel. For a Gaussian it equals the next order, which higher orders take.
         """
-        if self.order > 2 or not self.shape.pieces:
-            return _family(self.name, self.order + 2).shape
-        bend = _family("triweight", 2).shape.derivative(2)
-        return self.shape.plus(-self.leading_moment / 2, bend)
+        if self.order > 2 or not self.function.is_compact:
+            return _shared_constants(self.name, self.order + 2).function
+        second_derivative = _shared_constants("triweight", 2).function.derivative(2)
+        return self.function.plus(-self.leading_moment / 2, second_derivative)
 
     @lazy
     def leading_moment(self) -> float:
-        return self.shape.moment(self.order)
+        return self.function.moment(self.order)
 
     @lazy
     def roughness(self) -> float:
@@ -100,7 +100,7 @@ class KernelConstants:
         return math.factorial(order) ** 2 * self.roughness / (2 * order * self.leading_moment**2)
 
 
-_family = cache(KernelConstants)
+_shared_constants = cache(KernelConstants)
 
 
 class Kernel:
@@ -123,13 +123,13 @@ class Kernel:
     (0.2, 0.6)
     """
 
-    __slots__ = ("_family", "_name")
+    __slots__ = ("_constants", "_name")
 
     def __init__(self, name: str = "gaussian", order: int = 2) -> None:
         self._name = check_choice("kernel", name, _FUNCTIONS)
         if order not in (2, 4, 6):
             raise ValueError(f"order is {order!r}. Use 2, 4 or 6.")
-        self._family = _family(self._name, int(order))
+        self._constants = _shared_constants(self._name, int(order))
 
     @property
     def name(self) -> str:
@@ -139,17 +139,17 @@ class Kernel:
     @property
     def order(self) -> int:
         """The first non-zero moment's order."""
-        return self._family.order
+        return self._constants.order
 
     @property
     def support(self) -> float:
         """The largest |u| at which the kernel is not zero: 1 or infinity."""
-        return float(self._family.shape.support)
+        return float(self._constants.function.support_radius)
 
     @property
     def leading_moment(self) -> float:
         """The integral of u**order * K(u)."""
-        return self._family.leading_moment
+        return self._constants.leading_moment
 
     @property
     def mu2(self) -> float:
@@ -164,7 +164,7 @@ class Kernel:
     @property
     def roughness(self) -> float:
         """The integral of K(u)**2."""
-        return self._family.roughness
+        return self._constants.roughness
 
     @property
     def efficiency(self) -> float:
@@ -179,15 +179,15 @@ class Kernel:
     def normal_reference(self) -> float:
         """c such that c * sd * n**(-1 / (2 * order + 1)) is the best bandwidth for normal data."""
         order = self.order
-        return (self._family.amise_constant / normal_roughness(order)) ** (1 / (2 * order + 1))
+        return (self._constants.amise_constant / normal_roughness(order)) ** (1 / (2 * order + 1))
 
     def __call__(self, u: ArrayLike) -> Floats:
         """Evaluate K(u)."""
-        return _evaluate(self._family.shape, u)
+        return _evaluate(self._constants.function, u)
 
     def self_convolution(self, u: ArrayLike) -> Floats:
         """Evaluate the integral of K(t) * K(u - t) over t."""
-        return _evaluate(self._family.convolved, u)
+        return _evaluate(self._constants.convolved, u)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Kernel) and self.__reduce__() == other.__reduce__()
@@ -202,8 +202,8 @@ class Kernel:
         return f"Kernel({self.name!r}, order={self.order})"
 
 
-def _evaluate(shape: KernelFunction, u: ArrayLike) -> Floats:
-    return np.where(np.isnan(u), np.nan, shape(u))[()]
+def _evaluate(function: KernelFunction, u: ArrayLike) -> Floats:
+    return np.where(np.isnan(u), np.nan, function(u))[()]
 
 
 _named = cache(Kernel)
@@ -216,5 +216,5 @@ def as_kernel(kernel: Any) -> Kernel:
 
 
 def constants_of(kernel: Kernel) -> KernelConstants:
-    """The shapes behind a kernel, for the rest of the package."""
-    return kernel._family
+    """The functions behind a kernel, for the rest of the package."""
+    return kernel._constants

@@ -20,6 +20,8 @@ from kdecore._native.arrays import Array, Floats, lazy
 
 ROOT_2PI = math.sqrt(2 * math.pi)
 MAX_TERMS = 32  # of a piece: the sweep's limit
+GAUSSIAN_REACH = 11.0  # standard deviations at which it and its derivatives are below rounding
+BELOW, ABOVE = 1, -1  # the `side` of a distribution function, and of a survival function
 _ORIGIN = np.zeros(1)
 
 
@@ -30,9 +32,10 @@ class KernelFunction(ABC):
     polynomials describe the mass beyond |u|.
     """
 
-    pieces = 0  # of a compact shape
+    pieces = 0  # of a compact function
     width = 1.0  # the polynomials see u / width
-    support = math.inf
+    is_compact = False
+    support_radius = math.inf
 
     def __init__(self, polynomials: Sequence[ArrayLike], odd: bool = False, side: int = 0) -> None:
         self.polynomials = np.array(polynomials, dtype=float)
@@ -43,9 +46,14 @@ class KernelFunction(ABC):
         """A constant factor that `packed` leaves to the caller."""
         return 1.0
 
+    @property
+    def reach(self) -> float:
+        """The distance, in bandwidths, past which it is 0 or lost in rounding."""
+        return self.support_radius if self.is_compact else GAUSSIAN_REACH * self.width
+
     @lazy
     def packed(self) -> Floats:
-        """The row that src/shapes.pxd reads."""
+        """The row that src/functions.pxd reads."""
         terms = self.polynomials.shape[1] if self.height == 1 else 0
         header = [self.pieces, terms, self.odd, self.side]
         return np.concatenate([header, self.polynomials.ravel()])
@@ -53,7 +61,7 @@ class KernelFunction(ABC):
     @lazy
     def cost(self) -> float:
         """Rough nanoseconds for one value, as a factor of a product."""
-        erfc = 10 * bool(self.side and not self.pieces)
+        erfc = 10 if self.side and not self.is_compact else 0
         return 0.06 + erfc + 0.1 * self.packed[1]
 
     def table(self, at: Floats, x: Floats, h: float) -> Floats:
@@ -68,7 +76,7 @@ class KernelFunction(ABC):
 
     @lazy
     def _samples(self) -> Floats:
-        return self(np.linspace(0, min(self.support, 8 * self.width), 257))
+        return self(np.linspace(0, min(self.support_radius, 8 * self.width), 257))
 
     @lazy
     def centre(self) -> float:
@@ -89,13 +97,15 @@ class KernelFunction(ABC):
 
     @lazy
     def slope_jumps(self) -> list[tuple[float, float]]:
-        """The `jumps` of a compact shape, and of its derivatives up to the third."""
+        """The `jumps` of a compact function, and of its derivatives up to the third."""
         slopes = [self.derivative(k) for k in range(min(4, self.polynomials.shape[1]))]
-        return [shape.jumps() for shape in slopes if isinstance(shape, PiecewisePolynomial)]
+        return [
+            function.jumps() for function in slopes if isinstance(function, PiecewisePolynomial)
+        ]
 
     @lazy
     def breaks(self) -> Floats:
-        """Where a compact shape is not a single polynomial, to its third derivative."""
+        """Where a compact function is not a single polynomial, to its third derivative."""
         knots = np.arange(-self.pieces, self.pieces + 1.0)
         joined = not any(middle for middle, _ in self.slope_jumps)
         return knots[knots != 0] if joined and self.pieces == 1 else knots
@@ -106,33 +116,33 @@ class KernelFunction(ABC):
         return self._differentiate()
 
     def derivative(self, order: int) -> KernelFunction:
-        shape = self
+        function = self
         for _ in range(order):
-            shape = shape.slope
-        return shape
+            function = function.slope
+        return function
 
     def steepness(self, order: int) -> float:
-        """The peak of a derivative over the shape's own: it scales errors of that order."""
+        """The peak of a derivative over the function's own: it scales errors of that order."""
         return self.derivative(order).peak / self.peak
 
     def moment(self, power: int) -> float:
-        """The integral of u**power times an even shape, for an even power."""
+        """The integral of u**power times an even function, for an even power."""
         return self.inner(lambda u: u**power)
 
     def inner(self, function: Callable[[Floats], Floats]) -> float:
-        """The integral of an even shape times an even function."""
-        ends = np.arange(self.pieces + 1.0) if self.pieces else np.arange(14) * self.width
+        """The integral of an even function times an even function."""
+        ends = np.arange(self.pieces + 1.0) if self.is_compact else np.arange(14) * self.width
         return 2 * _integrate(lambda u: function(u) * self(u), ends)
 
     @lazy
     def below(self) -> KernelFunction:
-        """The integral up to u, of a shape of mass 1."""
-        return self._cumulative(1)
+        """The integral up to u, of a function of mass 1."""
+        return self._cumulative(BELOW)
 
     @lazy
     def above(self) -> KernelFunction:
-        """The integral from u on, of a shape of mass 1."""
-        return self._cumulative(-1)
+        """The integral from u on, of a function of mass 1."""
+        return self._cumulative(ABOVE)
 
     @abstractmethod
     def _differentiate(self) -> KernelFunction: ...
@@ -148,13 +158,13 @@ class KernelFunction(ABC):
     def self_convolution(self) -> KernelFunction: ...
 
     def fourier(self, frequencies: Floats) -> Array:
-        """The integral of the shape times exp(-i w u), at each w. Only Gaussians have one."""
+        """The integral of the function times exp(-i w u), at each w. Only Gaussians have one."""
         raise NotImplementedError
 
     def plus(self, factor: float, other: KernelFunction) -> KernelFunction:
-        """The sum with a multiple of another even shape of the same form, in one piece."""
+        """The sum with a multiple of another even function of the same form, in one piece."""
         total = poly.polyadd(self.polynomials[0], factor * other.polynomials[0])
-        return PiecewisePolynomial([total]) if self.pieces else GaussPolynomial(total)
+        return PiecewisePolynomial([total]) if self.is_compact else GaussPolynomial(total)
 
 
 class GaussPolynomial(KernelFunction):
@@ -168,7 +178,8 @@ class GaussPolynomial(KernelFunction):
 
     @lazy
     def height(self) -> float:
-        return float(self.polynomials[0, 0]) if self.polynomials.size == 1 > abs(self.side) else 1.0
+        is_plain_gaussian = self.polynomials.size == 1 and not self.side
+        return float(self.polynomials[0, 0]) if is_plain_gaussian else 1.0
 
     @lazy
     def _hermite(self) -> Array:
@@ -204,9 +215,11 @@ class GaussPolynomial(KernelFunction):
 class PiecewisePolynomial(KernelFunction):
     """P_k(k + 1 - |u|) for k < |u| <= k + 1, and 0 past the last piece."""
 
+    is_compact = True
+
     def __init__(self, polynomials: Sequence[ArrayLike], odd: bool = False, side: int = 0) -> None:
         super().__init__(polynomials, odd, side)
-        self.support = self.pieces = len(polynomials)
+        self.support_radius = self.pieces = len(polynomials)
 
     def _differentiate(self) -> KernelFunction:
         slopes = list((self.side or -1) * poly.polyder(self.polynomials, axis=1))
@@ -239,7 +252,7 @@ class PiecewisePolynomial(KernelFunction):
         return PiecewisePolynomial([inner, fit_piece(lambda v: overlaps(2 - v), degree)])
 
     def jumps(self) -> tuple[float, float]:
-        """The size of the discontinuity at 0, and at the edge, of a one-piece shape."""
+        """The size of the discontinuity at 0, and at the edge, of a one-piece function."""
         centre = 2 * abs(self.polynomials[0].sum()) if self.odd else 0.0
         edge = abs(self.polynomials[0, 0])
         noise = 1e-9 * self.peak
@@ -265,31 +278,33 @@ NORMAL = GaussPolynomial([1 / ROOT_2PI])
 
 
 class ProductKernel:
-    """One shape and one bandwidth an axis. Compiled sums of it leave out the factor `height`."""
+    """One function and one bandwidth an axis. Compiled sums of it leave out the factor `height`."""
 
     multiplicity = 1  # the most terms that one point adds to a sum
 
     def __init__(
-        self, shapes: Sequence[KernelFunction], bandwidths: Sequence[float] | Floats
+        self, functions: Sequence[KernelFunction], bandwidths: Sequence[float] | Floats
     ) -> None:
-        self.shapes, self.d = tuple(shapes), len(shapes)
-        self.h = np.array([h * shape.width for shape, h in zip(shapes, bandwidths, strict=True)])
-        self.compact = shapes[0].pieces > 0
-        self.side, self.signed = shapes[0].side, any(shape.signed for shape in shapes)
+        self.functions, self.d = tuple(functions), len(functions)
+        self.h = np.array(
+            [h * function.width for function, h in zip(functions, bandwidths, strict=True)]
+        )
+        self.is_compact = functions[0].is_compact
+        self.side, self.signed = functions[0].side, any(function.signed for function in functions)
 
     @lazy
     def height(self) -> float:
-        return math.prod(shape.height for shape in self.shapes)
+        return math.prod(function.height for function in self.functions)
 
     @lazy
     def log_height(self) -> float:
-        return sum(math.log(abs(shape.height)) for shape in self.shapes)
+        return sum(math.log(abs(function.height)) for function in self.functions)
 
     @lazy
     def packed(self) -> Floats:
-        rows = np.zeros((self.d, max(len(shape.packed) for shape in self.shapes)))
-        for row, shape in zip(rows, self.shapes, strict=True):
-            row[: len(shape.packed)] = shape.packed
+        rows = np.zeros((self.d, max(len(function.packed) for function in self.functions)))
+        for row, function in zip(rows, self.functions, strict=True):
+            row[: len(function.packed)] = function.packed
         return rows
 
     @lazy
@@ -300,8 +315,8 @@ class ProductKernel:
     @property
     def cost(self) -> float:
         """Rough nanoseconds for one pair of points."""
-        return 0.3 + sum(shape.cost for shape in self.shapes)
+        return 0.3 + sum(function.cost for function in self.functions)
 
     def diagonal(self, x: Floats) -> Floats | float:
         """What each of (d, n) points adds to the sum at its own place."""
-        return math.prod(shape.centre * (not shape.odd) for shape in self.shapes)
+        return math.prod(0.0 if function.odd else function.centre for function in self.functions)

@@ -9,26 +9,30 @@ from functools import lru_cache
 
 import numpy as np
 
-from kdecore._data.scatter import SPLINE_ORDER, spline_prefilter
 from kdecore._kernels.functions import KernelFunction, PiecewisePolynomial
+from kdecore._kernels.splines import SPLINE_ORDER, spline_prefilter
 from kdecore._native.arrays import Floats, lazy
 
 MAX_TOL = 1e-5  # the bounds below are the leading terms of series, and need small steps
 MIN_TOL = 1e-12  # below this, rounding in the cells and the lattice would show
-# Relative accuracy is vouched for down to this mean kernel value. The points that matter then
-# lie within sqrt(-2 * log(FAINTEST)) = 6.4 bandwidths.
-MIN_RELATIVE_SUM = 1e-9
+MIN_RELATIVE_SUM = 1e-9  # of the total weight: a lattice keeps relative accuracy down to here
+RELATIVE_REACH = math.sqrt(-2 * math.log(MIN_RELATIVE_SUM))  # the points that then matter: 6.4 h
 GAUSSIAN_UNDERFLOW_RADIUS = 39  # bandwidths at which a Gaussian is 0 in float64
-GAUSS_ERROR = 1 / 1536  # of a cell's two points, times step**4 and the fourth derivative
+# Gauss's two points miss a cell's sum by the fourth derivative over 4!, times the mean square of a
+# monic quadratic. On a cell of width 1 that is at most (1 / 8)**2, by Chebyshev's polynomial.
+GAUSS_ERROR = 1 / (24 * 8**2)
 # The most that they miss for a unit jump in the value and in each of the first derivatives, times
-# that power of the step. A search over the masses in a cell found these.
+# that power of the step. These are maxima, found numerically, over all ways to place a cell's mass.
 BREAK_ERRORS = (1, 1 / 12, 1 / 150, 1 / 600)
+# Standard deviations of a Gaussian's spectrum within which the aliased part of its energy lies. It
+# is near the root of the spline's order plus 3, where w**order * exp(-w**2 / 2) has fallen by half.
+ALIASED_FREQUENCY = 3.3
 FINEST_UNBROKEN = 1 / 1000  # of the bandwidth: finer cells are slower than keeping rows at breaks
 
 
-def break_error(shape: PiecewisePolynomial, step: float) -> float:
+def break_error(function: PiecewisePolynomial, step: float) -> float:
     """The error, for a unit of mass in every cell, from the breaks that lie inside cells."""
-    jumps = shape.slope_jumps
+    jumps = function.slope_jumps
     return sum((mid + 2 * edge) * BREAK_ERRORS[k] * step**k for k, (mid, edge) in enumerate(jumps))
 
 
@@ -38,46 +42,51 @@ def tail_step(distance: float, tol: float) -> float:
 
 
 class Tolerance:
-    """Widths, in bandwidths, for one product of shapes.
+    """Widths, in bandwidths, for one product of functions.
 
     The error is under `tol` times the largest sum or, if `relative`, under 100 `tol` times each
-    sum that is at least FAINTEST of the total weight.
+    sum that is at least MIN_RELATIVE_SUM of the total weight.
     """
 
-    def __init__(self, shapes: tuple[KernelFunction, ...], tol: float, relative: bool) -> None:
-        self.shapes, self.tol, self.relative = shapes, tol, relative
-        self._distance = math.sqrt(-2 * math.log(MIN_RELATIVE_SUM))
+    def __init__(self, functions: tuple[KernelFunction, ...], tol: float, relative: bool) -> None:
+        self.functions, self.tol, self.relative = functions, tol, relative
 
     def _steepness(self, order: int) -> float:
         # Neighbouring ties add their errors: half as much again covers that. An integral borrows
         # its kernel's figure, so that both use the same cells.
-        shapes = {shape.slope if shape.side else shape for shape in self.shapes}
-        return 1.5 * max(shape.steepness(order) * shape.width**order for shape in shapes)
+        functions = {function.slope if function.side else function for function in self.functions}
+        return 1.5 * max(
+            function.steepness(order) * function.width**order for function in functions
+        )
 
     @lazy
-    def cell(self) -> float:
+    def cell_width(self) -> float:
         """The width of the cells that rows are reduced to."""
         step = (self.tol / 3 / GAUSS_ERROR / max(self._steepness(4), 1)) ** 0.25
-        return step if self.shapes[0].pieces else min(step, tail_step(self._distance, self.tol))
+        return (
+            step if self.functions[0].is_compact else min(step, tail_step(RELATIVE_REACH, self.tol))
+        )
 
     @lazy
-    def unbroken_cell(self) -> float | None:
-        """A width of cells that a compact shape's breaks may lie inside, if it is smooth enough."""
-        shape = self.shapes[0]
-        if not isinstance(shape, PiecewisePolynomial) or shape.side:
+    def unbroken_cell_width(self) -> float | None:
+        """A width of cells that a compact function's breaks may lie inside, if it is smooth enough."""
+        function = self.functions[0]
+        if not isinstance(function, PiecewisePolynomial) or function.side:
             return None
-        steps = self.cell / 1.1 ** np.arange(math.log(self.cell / FINEST_UNBROKEN, 1.1))
-        allowed = self.tol / 3 * shape.peak
-        return next((step for step in steps.tolist() if break_error(shape, step) < allowed), None)
+        steps = self.cell_width / 1.1 ** np.arange(math.log(self.cell_width / FINEST_UNBROKEN, 1.1))
+        allowed = self.tol / 3 * function.peak
+        return next(
+            (step for step in steps.tolist() if break_error(function, step) < allowed), None
+        )
 
     @lazy
     def reach(self) -> float:
         """The distance past which points are left out."""
-        if self.shapes[0].pieces:
-            return self.shapes[0].pieces
+        if self.functions[0].is_compact:
+            return self.functions[0].support_radius
         # The rest of the kernel lies under a wider Gaussian, whose estimate has no higher peak.
-        d = len(self.shapes)
-        degree = sum(shape.polynomials.size - 1 for shape in self.shapes)
+        d = len(self.functions)
+        degree = sum(function.polynomials.size - 1 for function in self.functions)
         square = 30.0
         for _ in range(20):
             square = d - 2 * math.log(self.tol / 4) + d * math.log(square / d)
@@ -87,37 +96,40 @@ class Tolerance:
         return math.sqrt(square)
 
     @lazy
-    def step(self) -> float:
+    def lattice_step(self) -> float:
         """The lattice's step. A spline folds frequency w onto 2 pi / step - w."""
-        folds = 4 * len(self.shapes)  # two a stage, in spreading and in reading, on each axis
+        folds = 4 * len(self.functions)  # two a stage, in spreading and in reading, on each axis
         if self.relative:
-            return 2 * math.pi / (self._distance * (folds / (30 * self.tol)) ** (1 / SPLINE_ORDER))
+            return 2 * math.pi / (RELATIVE_REACH * (folds / (30 * self.tol)) ** (1 / SPLINE_ORDER))
         return (
             2
             * math.pi
-            / (3.3 + (folds * self._steepness(SPLINE_ORDER) * 2 / self.tol) ** (1 / SPLINE_ORDER))
+            / (
+                ALIASED_FREQUENCY
+                + (folds * self._steepness(SPLINE_ORDER) * 2 / self.tol) ** (1 / SPLINE_ORDER)
+            )
         )
 
     @lazy
     def radius(self) -> int:
         """The taps on either side of the middle one."""
-        return math.ceil(self.reach / self.step)
+        return math.ceil(self.reach / self.lattice_step)
 
     @lazy
     def taps(self) -> list[Floats]:
-        """For each axis, the shape on the lattice with the two splines' blur taken out.
+        """For each axis, the function on the lattice with the two splines' smoothing undone.
 
         An integral's taps are its differences, which go over running totals of the mass.
         """
-        sharpen = spline_prefilter(2 * SPLINE_ORDER)
-        half = self.radius + len(sharpen) // 2
-        u = np.arange(half, -half - 1, -1) * self.step
+        prefilter = spline_prefilter(2 * SPLINE_ORDER)
+        half = self.radius + len(prefilter) // 2
+        u = np.arange(half, -half - 1, -1) * self.lattice_step
         rows = []
-        for shape in self.shapes:
-            values = shape(u * shape.width)
-            if shape.side:
-                values -= shape((u - shape.side * self.step) * shape.width)
-            rows.append(np.convolve(values, sharpen, "valid"))
+        for function in self.functions:
+            values = function(u * function.width)
+            if function.side:
+                values -= function((u - function.side * self.lattice_step) * function.width)
+            rows.append(np.convolve(values, prefilter, "valid"))
         return rows
 
 

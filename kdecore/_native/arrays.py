@@ -31,5 +31,15 @@ class lazy(Generic[T]):
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        value = self.compute(instance)
+        object.__setattr__(instance, self.compute.__name__, value)  # even on a frozen dataclass
         return value
+
+
+def linspace(low: float, high: float, size: int) -> Floats:
+    """`numpy.linspace`, whose overhead would be a fifth of a small estimate's time."""
+    x = np.arange(size, dtype=float)
+    x *= (high - low) / max(size - 1, 1)
+    x += low
+    x[-1] = high
+    return x

@@ -43,8 +43,22 @@ def convolve_vectors(signal: Floats, taps: Floats, runner: Runner, method: str =
         padded = np.zeros(size + len(taps) - 1)
         padded[len(taps) - 1 : size] = signal
         return correlate(padded, taps[::-1].copy(), 0, runner)
-    rows = np.empty((2, fft.next_fast_len(size, real=True)))
-    _native.convolution.pad(signal, taps, rows)
+    return _circular(signal[None], taps, size)[0, :size]
+
+
+def correlate_by_fft(values: Floats, taps: Floats, axis: int) -> Floats:
+    """As `correlate`. The outputs that the transform wraps round are those that are dropped."""
+    rows = np.moveaxis(values, axis, -1)
+    length = rows.shape[-1]
+    out = _circular(np.ascontiguousarray(rows).reshape(-1, length), taps[::-1].copy(), length)
+    out = out[:, len(taps) - 1 : length].reshape(*rows.shape[:-1], -1)
+    return np.ascontiguousarray(np.moveaxis(out, -1, axis))
+
+
+def _circular(signals: Floats, taps: Floats, length: int) -> Floats:
+    """Convolve each row with the taps, on a circle of at least this length."""
+    rows = np.empty((len(signals) + 1, fft.next_fast_len(length, real=True)))
+    _native.convolution.pad(signals, taps, rows)
     spectra = np.ascontiguousarray(fft.rfft(rows))
     _native.convolution.multiply_spectra(spectra.view(float))
-    return fft.irfft(spectra[0], rows.shape[1])[:size]
+    return fft.irfft(spectra[:-1], rows.shape[1])

@@ -8,8 +8,6 @@ from functools import cache
 from threading import Thread
 from typing import Any, TypeVar
 
-from kdecore._input.checks import check_int
-
 S = TypeVar("S")
 
 # Costs are in nanoseconds on one core.
@@ -30,13 +28,10 @@ class Runner:
     """The caller's `workers` and `progress`. It holds no thread, so it survives a fork."""
 
     def __init__(self, workers: int | None = None, progress: bool | str = "auto") -> None:
-        self.workers = None if workers is None else check_int("workers", workers, 1)
-        if progress not in ("auto", True, False):
-            raise ValueError(f'progress is {progress!r}. Use "auto", True or False.')
-        self.progress = progress
+        self.workers, self.progress = workers, progress
 
     def map(
-        self, work: Callable[[slice], S], n: int, cost: float, most: int = CHUNK_ITEMS
+        self, work: Callable[[slice], S], n: int, cost: float, max_chunk: int = CHUNK_ITEMS
     ) -> list[S]:
         """Call `work` on chunks of range(n), each item costing `cost`; results come in order."""
         if n * cost < THREAD_COST and n <= CHUNK_ITEMS:
@@ -46,7 +41,7 @@ class Runner:
         def keep(_: None, chunk: slice) -> None:
             results[chunk.start] = work(chunk)
 
-        self.fold(lambda: None, keep, n, cost, most=most)
+        self.fold(lambda: None, keep, n, cost, max_chunk=max_chunk)
         return [results[start] for start in sorted(results)]
 
     def fold(
@@ -56,15 +51,15 @@ class Runner:
         n: int,
         cost: float,
         start_cost: float = 0,
-        most: int = CHUNK_ITEMS,
+        max_chunk: int = CHUNK_ITEMS,
     ) -> list[S]:
         """Give each thread a state from `start` and a fixed share of the chunks to work into it."""
-        if n * cost < THREAD_COST and 0 < n <= most:
+        if n * cost < THREAD_COST and 0 < n <= max_chunk:
             work(state := start(), slice(0, n))
             return [state]
         threads = int(n * cost / (THREAD_COST + start_cost))
         threads = min(threads, n, self.workers or available_workers()) if threads > 1 else 1
-        rounds = -(-n // (threads * max(1, min(most, int(CHUNK_COST / cost)))))
+        rounds = -(-n // (threads * max(1, min(max_chunk, int(CHUNK_COST / cost)))))
         size = -(-n // (threads * rounds)) if n else 1
         states: dict[int, S] = {}
         errors: list[BaseException] = []

@@ -2,94 +2,99 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from kdecore._api.results import Band
-from kdecore._density.kernel_density import Fit
-from kdecore._density.reflected import mass
-from kdecore._input.arguments import pair_per_column
-from kdecore._input.axes import strided_subsample
-from kdecore._input.queries import read_queries
+from kdecore._density.density import Density
+from kdecore._input.axes import Axis
+from kdecore._input.queries import as_shown, read_queries, read_ranges
+from kdecore._native.arrays import Floats
 from kdecore._plot.views import View, add_legend, flat_axes, note_cropped, window
-from kdecore._stats.distribution.grid import as_shown, resolve_axis
-
-if TYPE_CHECKING:
-    from kdecore._api.kde import KDE
-    from kdecore._api.selection import BandwidthCurve
+from kdecore._stats.distribution.grid import DEFAULT_POINTS, resolve_axis
 
 RUG_TICKS = 2000  # more would only blacken the axis
 
 
-def hidden_share(column: Fit, ends: tuple[float, float]) -> float:
+class Curve(NamedTuple):
+    """One column's density, its axis, and what gives its band, if any, for the points drawn."""
+
+    density: Density
+    axis: Axis
+    band: Callable[[Any], Band | None]
+
+
+def hidden_share(column: Density, ends: tuple[float, float]) -> float:
     """The mass beyond those of the ends that cut off some of the data."""
-    (domain,), extent = column.support.domains, np.ravel(column.summary.extent)
-    low, high = domain.outward(extent)
-    cut = [(end, side) for end, side in zip(ends, (1, -1), strict=True)]
-    cut = [(end, side) for end, side in cut if (end > low if side > 0 else end < high)]
-    return sum(mass(column, np.array([[end]]), side).item() for end, side in cut)
+    low, high = column.domains[0].inverse(np.array(column.features.span(0)))
+    below = column.cdf(np.array([[ends[0]]])).item() if ends[0] > low else 0.0
+    above = column.sf(np.array([[ends[1]]])).item() if ends[1] < high else 0.0
+    return below + above
 
 
-def curve(
-    kde: KDE,
+def draw_curve(
+    curve: Curve,
     ax: Axes | None,
-    band: Any,
-    rug: bool,
+    rug: Floats | None,
     given_range: Any,
     style: dict[str, Any],
     common: bool = False,
 ) -> Axes:
     """A group's `common` range is not the caller's choice, so what it hides is stated."""
-    if not (band is None or isinstance(band, Band | bool)):
-        raise TypeError(f"band must be True, or a Band from confidence_band, not {band!r:.40}.")
-    fit = kde._fit
-    ends = window(fit, pair_per_column("range", given_range, [fit.axes[0].name])[0])
-    shown, x = as_shown(fit.axes[0], resolve_axis(fit, ends, 1)[0])
-    band = kde.confidence_band(shown, rng=0) if band is True else band
+    density, axis = curve.density, curve.axis
+    ends = window(density, read_ranges(given_range, [axis])[0])
+    shown, x = as_shown(axis, resolve_axis(density, ends, "integral", DEFAULT_POINTS[1])[0])
+    band = curve.band(shown)
     ax, label = ax or flat_axes(), style.pop("label", None)
-    view = View(ax, "x", fit.axes[0], ends[1] - ends[0], fit.support.domains[0])
-    (line,) = ax.plot(view.place(x), fit.pdf(x[None]) * view.stretch(x), **style)
+    view = View(ax, "x", axis, ends[1] - ends[0], density.domains[0])
+    (line,) = ax.plot(view.place(x), density.pdf(x[None]) * view.stretch(x), **style)
     line.sticky_edges.y.append(0)
     color = line.get_color()
     if band:
-        at = read_queries(band.x, fit.axes)[0][0]
+        at = read_queries(band.x, [axis])[0][0]
         order = np.argsort(at)
         order = order[(at[order] >= x[0]) & (at[order] <= x[-1])]
         lower, upper = (np.ravel(y)[order] * view.stretch(at[order]) for y in band[2:])
         ax.fill_between(view.place(at[order]), lower, upper, color=color, alpha=0.25, lw=0)
-    if rug:
-        ticks = fit.support.outward(strided_subsample(fit.summary.rows.x, RUG_TICKS))[0]
-        ticks = view.place(ticks[(ticks >= ends[0]) & (ticks <= ends[1])])
+    if rug is not None:
+        ticks = view.place(rug[(rug >= ends[0]) & (rug <= ends[1])])
         ax.vlines(ticks, 0, 0.03, transform=ax.get_xaxis_transform(), colors=color, lw=0.5)
     view.dress()
     ax.set_ylabel(f"density per {view.per}" if view.per else "density")
     if given_range is None or common:
-        note_cropped(ax, hidden_share(fit, ends), color)
+        note_cropped(ax, hidden_share(density, ends), color)
     if label is not None:
         add_legend(ax, line, label)
     return ax
 
 
-def groups(estimates: dict[Any, KDE], ax: Axes | None, band: bool, given_range: Any) -> Axes:
-    ax, fits = ax or flat_axes(), [kde._fit for kde in estimates.values()]
-    (given,) = pair_per_column("range", given_range, [fits[0].axes[0].name])
-    lows, highs = zip(
-        *(fit.axes[0].decode(np.array(window(fit, given))) for fit in fits), strict=True
-    )
-    for (label, kde), fit in zip(estimates.items(), fits, strict=True):
-        common = given if fit.support.domains[0].periodic else (min(lows), max(highs))
-        curve(kde, ax, band, False, common, {"label": label}, given_range is None)
+def draw_groups(curves: dict[Any, Curve], ax: Axes | None, given_range: Any) -> Axes:
+    ax, windows = ax or flat_axes(), []
+    for density, axis, _ in curves.values():
+        windows.append(axis.decode(np.array(window(density, read_ranges(given_range, [axis])[0]))))
+    widest = min(low for low, _ in windows), max(high for _, high in windows)
+    for label, curve in curves.items():
+        common = given_range if curve.density.domains[0].periodic else widest
+        draw_curve(curve, ax, None, common, {"label": label}, given_range is None)
     return ax
 
 
-def criterion(curve: BandwidthCurve, ax: Axes | None, style: dict[str, Any]) -> Axes:
+def draw_criterion(
+    rule: str,
+    bandwidths: Floats,
+    values: Floats,
+    minima: Floats,
+    ax: Axes | None,
+    style: dict[str, Any],
+) -> Axes:
     ax = ax or flat_axes()
-    (line,) = ax.semilogx(curve.bandwidths, curve.values, **style)
-    for h in curve.minima:
-        value = np.interp(h, curve.bandwidths, curve.values)
+    (line,) = ax.semilogx(bandwidths, values, **style)
+    for h in minima:
+        value = np.interp(h, bandwidths, values)
         ax.plot(h, value, "o", color=line.get_color())
         ax.annotate(f"{h:.3g}", (h, value), (0, 7), textcoords="offset points", ha="center")
-    ax.set(xlabel="bandwidth", ylabel=curve.rule)
+    ax.set(xlabel="bandwidth", ylabel=rule)
     return ax

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,34 +10,39 @@ from matplotlib import dates, pyplot
 from matplotlib.axes import Axes
 
 from kdecore._data.points import mesh
-from kdecore._density.correlated import marginal
-from kdecore._density.kernel_density import Fit
-from kdecore._density.reflected import mass
-from kdecore._input.arguments import pair_per_column
-from kdecore._input.axes import column_names, strided_subsample
+from kdecore._density.density import Density
+from kdecore._input.axes import Axis
 from kdecore._input.checks import check_number
+from kdecore._input.queries import read_ranges
 from kdecore._native.arrays import Floats
 from kdecore._plot.curves import hidden_share
 from kdecore._plot.views import TEXT, View, add_legend, flat_axes, note_cropped, window
-from kdecore._stats.distribution.grid import resolve_axis
+from kdecore._stats.distribution.grid import resolving_axes
 from kdecore._stats.distribution.levels import density_levels
 
 SCATTERED_ROWS = 100_000  # more would only hide each other
+MAP_POINTS = 192  # on each axis, at the least, for contours that look smooth
 
 
-def draw(
-    fit: Fit, ax: Any, kind: str, coverage: Any, given_range: Any, style: dict[str, Any]
+def draw_map(
+    density: Density,
+    data_axes: Sequence[Axis],
+    ax: Any,
+    kind: str,
+    coverage: Any,
+    rows: Floats | None,
+    given_range: Any,
+    style: dict[str, Any],
 ) -> Axes:
+    """`rows` are those of a scatter plot."""
     shares = sorted({check_number("coverage", c, 0, 1) for c in np.ravel(coverage)}, reverse=True)
-    if kind == "contour":
-        fit.require_positive("A contour by coverage")
     if ax is not None and (kind == "surface") != (ax.name == "3d"):
         raise ValueError('A surface, and no other kind, needs Axes made with projection="3d".')
-    columns = [marginal(fit, [j]) for j in (0, 1)]
-    ends = list(map(window, columns, pair_per_column("range", given_range, column_names(fit.axes))))
+    columns = [density.marginal([j]) for j in (0, 1)]
+    ends = list(map(window, columns, read_ranges(given_range, data_axes)))
     ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else flat_axes())
     views = [
-        View(ax, "xy"[j], fit.axes[j], high - low, fit.support.domains[j])
+        View(ax, "xy"[j], data_axes[j], high - low, density.domains[j])
         for j, (low, high) in enumerate(ends)
     ]
 
@@ -45,20 +51,16 @@ def draw(
 
     hidden = 0.0
     if given_range is None and any(map(hidden_share, columns, ends)):
-        hidden = 1 - float(mass(fit, mesh(list(np.array(ends))), 1) @ [1, -1, -1, 1])
-    if kind == "scatter":
-        _scatter(fit, ax, views, ends, style)
+        hidden = 1 - float(density.cdf(mesh(list(np.array(ends)))) @ [1, -1, -1, 1])
+    if rows is not None:
+        _scatter(density, rows, ax, views, ends, style)
     else:
-        axes, even = zip(
-            *(resolve_axis(*pair, 2, 192) for pair in zip(columns, ends, strict=True)),
-            strict=True,
-        )
-        nodes = mesh(list(axes))
-        heights = fit.on_grid(list(axes), all(even))
+        axes, even = resolving_axes(density, ends, "surface", MAP_POINTS)
+        nodes, heights = mesh(axes), density.pdf_on_grid(axes, even)
         heights = (heights * stretch(nodes).reshape(heights.shape)).T
         x, y = (view.place(axis) for view, axis in zip(views, axes, strict=True))
         if kind == "contour":
-            found = density_levels(fit, np.array(shares), stretch)
+            found = density_levels(density, np.array(shares), stretch)
             labels = {height: f"{100 * c:g}%" for height, c in zip(found, shares, strict=True)}
             _contours(ax, x, y, heights, labels, style)
         elif kind == "filled":
@@ -110,14 +112,16 @@ def _surface(
 
 
 def _scatter(
-    fit: Fit, ax: Axes, views: list[View], ends: list[tuple[float, float]], style: dict[str, Any]
+    density: Density,
+    x: Floats,
+    ax: Axes,
+    views: list[View],
+    ends: list[tuple[float, float]],
+    style: dict[str, Any],
 ) -> None:
-    x = fit.support.outward(
-        strided_subsample(fit.summary.own_rows("A scatter plot").x, SCATTERED_ROWS)
-    )
     low, high = np.array(ends).T[:, :, None]
     x = x[:, ((x >= low) & (x <= high)).all(axis=0)]
-    heights = fit.pdf(x) * views[0].stretch(x[0]) * views[1].stretch(x[1])
+    heights = density.pdf(x) * views[0].stretch(x[0]) * views[1].stretch(x[1])
     order = np.argsort(heights)  # the densest on top
     across, up = (view.place(row[order]) for view, row in zip(views, x, strict=True))
     dots = ax.scatter(across, up, c=heights[order], **{"s": 10, "linewidths": 0, **style})

@@ -12,12 +12,11 @@ from matplotlib import dates, pyplot
 from matplotlib.axes import Axes
 
 from kdecore._data.domain import WHOLE_LINE, Domain
-from kdecore._data.statistics import Statistics
-from kdecore._density.kernel_density import Fit
+from kdecore._density.density import Density
 from kdecore._input.axes import Axis
 from kdecore._input.times import DAY, TimeAxis
 from kdecore._native.arrays import Floats
-from kdecore._stats.distribution.grid import margin, read_range
+from kdecore._stats.distribution.grid import Ends, fill_range
 
 TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words stay words
 SHARES = np.array([0.005, 0.05, 0.25, 0.75, 0.95, 0.995])
@@ -46,16 +45,15 @@ def crop(low: float, high: float, quantiles: Floats, margin: float) -> tuple[flo
     )
 
 
-def window(column: Fit, given: tuple[Any, Any]) -> tuple[float, float]:
+def window(column: Density, given: Ends) -> tuple[float, float]:
     """The ends of one column's view, on the data's scale."""
-    (domain,), ends = column.support.domains, read_range(column, given, True)
-    if domain.periodic or domain.transform == "logit" or all(end is not None for end in given):
+    (domain,), features, ends = column.domains, column.features, fill_range(column, given)
+    if domain.periodic or domain.transform == "logit" or None not in given:
         return ends
-    quantiles = Statistics(column.summary).rough_quantiles(SHARES)
-    low, high = domain.inward(np.clip(ends, domain.low, domain.high)).tolist()
-    inner = crop(low, high, quantiles, margin(column) * column.h[0])
+    low, high = domain.forward(np.clip(ends, domain.low, domain.high)).tolist()
+    inner = crop(low, high, features.rough_quantiles(SHARES), features.margin * features.h)
     low, high = (
-        float(domain.outward(np.array(cut))) if end is None and cut != old else natural
+        float(domain.inverse(np.array(cut))) if end is None and cut != old else natural
         for cut, old, natural, end in zip(inner, (low, high), ends, given, strict=True)
     )
     return (low, high) if low < high else ends
@@ -96,7 +94,7 @@ class View:
         self.zone = _tzinfo(axis.zone) if isinstance(axis, TimeAxis) else None
         self.start = 0.0
         if isinstance(axis, TimeAxis) and self.dated and domain.periodic:
-            period = domain.walls.length
+            period = domain.boundary.length
             if period <= 7 * DAY:  # one week for all estimates, so that their curves overlie
                 self.axis = replace(replace(axis, origin=0).cyclic(period), clock=False)
                 self.start = domain.low - domain.low % (period if period <= DAY else 7 * DAY)
@@ -126,7 +124,7 @@ class View:
             locator = dates.AutoDateLocator(self.zone)
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, self.zone))
-            if self.domain.periodic and (length := self.domain.walls.length) <= 7 * DAY:
+            if self.domain.periodic and (length := self.domain.boundary.length) <= 7 * DAY:
                 pattern = "%a" if length > 2 * DAY else "%H:%M" if length > 600 else "%M:%S"
                 axis.set_major_formatter(dates.DateFormatter(pattern, self.zone))
 

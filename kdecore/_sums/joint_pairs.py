@@ -18,12 +18,13 @@ from kdecore._data.binning import densest
 from kdecore._data.boundary import Boundary
 from kdecore._data.dataset import Dataset
 from kdecore._data.points import Points, number_cells
+from kdecore._data.rows import Rows
 from kdecore._input.axes import strided_subsample
+from kdecore._input.box import Box
 from kdecore._input.sample import Sample
 from kdecore._kernels.functions import KernelFunction
 from kdecore._native.arrays import Floats
 from kdecore._sums.kernel_sum import KernelSum
-from kdecore._sums.lattice import Box
 from kdecore._sums.pairs import exact_pair_sum
 from kdecore._sums.spectrum import Spectrum, fold_into, frame_axis
 
@@ -45,17 +46,17 @@ CROWDING_ROWS = 2048  # with millions of pairs among them, to show where the row
 
 Layer = Callable[
     [Sequence[KernelFunction], Floats], float
-]  # sums shapes, at bandwidths, over its pairs
+]  # sums functions, at bandwidths, over its pairs
 
 
 class JointPairs:
-    """Weighted means over pairs of a product of shape(difference / h) / h, with h in `units`."""
+    """Weighted means over pairs of a product of function(difference / h) / h, with h in `units`."""
 
-    def __init__(self, summary: Dataset, units: Floats, method: str) -> None:
-        self.summary, self.units, self.n = summary, units, summary.size
-        self._exact = method == "direct" or summary.d not in MAX_EXACT_ROWS
-        self._narrowest: Floats = np.zeros(summary.d)
-        self._widest: Floats = np.zeros(summary.d)
+    def __init__(self, data: Dataset, units: Floats, method: str) -> None:
+        self.data, self.units, self.n = data, units, data.n_eff
+        self._exact = method == "direct" or data.d not in MAX_EXACT_ROWS
+        self._narrowest: Floats = np.zeros(data.d)
+        self._widest: Floats = np.zeros(data.d)
         self._layers: list[Layer] = []
 
     def prepare(self, narrowest: Floats, widest: Floats) -> None:
@@ -63,43 +64,43 @@ class JointPairs:
         self._narrowest, self._widest = narrowest, widest
         if not self._exact:
             low, high = narrowest * self.units, widest * self.units
-            self._layers = _Layering(self.summary.at_scale(3 * low), low, high).layers()
+            self._layers = _Layering(self.data.coarsened(3 * low), low, high).layers()
 
-    def mean(self, shapes: Sequence[KernelFunction], h: Floats) -> float:
+    def mean(self, functions: Sequence[KernelFunction], h: Floats) -> float:
         """Over all pairs, a row with itself included."""
-        widths, sd = h * self.units, h * shapes[0].width
+        widths, sd = h * self.units, h * functions[0].width
         if self._exact:
-            total = exact_pair_sum(self.summary.at_scale(widths), shapes, widths)
+            total = exact_pair_sum(self.data.coarsened(widths), functions, widths)
         else:
             if (sd < 0.99 * self._narrowest).any() or (sd > 1.01 * self._widest).any():
                 self.prepare(NEXT_PILOT * sd, sd)
-            total = sum(layer(shapes, widths) for layer in self._layers)
-        return total / self.summary.total**2 / float(h.prod())
+            total = sum(layer(functions, widths) for layer in self._layers)
+        return total / self.data.total**2 / float(h.prod())
 
-    def mean_off_diagonal(self, shapes: Sequence[KernelFunction], h: Floats) -> float:
-        own = math.prod(shape.centre for shape in shapes) / float(h.prod()) / self.n
-        return (self.mean(shapes, h) - own) / (1 - 1 / self.n)
+    def mean_off_diagonal(self, functions: Sequence[KernelFunction], h: Floats) -> float:
+        own = math.prod(function.centre for function in functions) / float(h.prod()) / self.n
+        return (self.mean(functions, h) - own) / (1 - 1 / self.n)
 
 
 class _Layering:
     """Shares the rows among layers, for one range of bandwidths."""
 
-    def __init__(self, summary: Dataset, narrowest: Floats, widest: Floats) -> None:
-        self.summary, self.step, self.reach = summary, narrowest / STEPS, widest * SPECTRUM_REACH
-        self.walls = [summary.walls_of(axis) for axis in range(summary.d)]
+    def __init__(self, data: Dataset, narrowest: Floats, widest: Floats) -> None:
+        self.data, self.step, self.reach = data, narrowest / STEPS, widest * SPECTRUM_REACH
+        self.boundaries = data.boundaries
 
     def layers(self) -> list[Layer]:
         layers: list[Layer] = []
-        points, close_pairs = self.summary.rows, 0.0
-        few = MAX_EXACT_BOUNDED_ROWS if self.summary.walls else MAX_EXACT_ROWS[points.d]
+        points, close_pairs = self.data.points(), 0.0
+        few = MAX_EXACT_BOUNDED_ROWS if self.data.bounded else MAX_EXACT_ROWS[points.d]
         for _ in range(MAX_LAYERS):
             if points.n <= few:
                 return (
-                    [*layers, partial(exact_pair_sum, self._summary_of(points))]
+                    [*layers, partial(exact_pair_sum, self._dataset_of(points))]
                     if points.n
                     else layers
                 )
-            whole = Box(*points.extent)
+            whole = points.extent
             # A node costs about as much as spreading a point does.
             nodes = min(max(points.n, MIN_SPECTRUM_NODES[points.d]), MAX_SPECTRUM_NODES)
             if self._nodes(whole) <= nodes:
@@ -126,27 +127,26 @@ class _Layering:
             layers.append(
                 self._spectrum(held, self._frame(core.widen(self.reach.tolist()), of=held))
             )
-        return [*layers, partial(_sum_near_each, self._summary_of(points))] if points.n else layers
+        return [*layers, partial(_sum_near_each, self._dataset_of(points))] if points.n else layers
 
-    def _summary_of(self, points: Points) -> Dataset:
-        sample = Sample(points.x, self.summary.sample.axes, points.weights)
-        sample.runner = self.summary.runner
-        return Dataset(sample, walls=self.walls)
+    def _dataset_of(self, points: Points) -> Dataset:
+        sample = Sample(points.x, self.data.axes, points.weights, runner=self.data.runner)
+        return Rows(sample, self.boundaries)
 
     def _spectrum(self, points: Points, frame: list[Boundary]) -> Layer:
-        return Spectrum(points, frame, self.step, self.summary.runner).sum
+        return Spectrum(points, frame, self.step, self.data.runner).sum
 
     def _frame(self, box: Box, nodes: float = math.inf, of: Points | None = None) -> list[Boundary]:
         """One for the points in a box, cut short if it would have more nodes."""
         if of is not None:  # round a period, only the box says where the points are
-            tight = box.intersect(Box(*of.extent))
-            periodic = [ends.periodic for ends in self.walls]
+            tight = box.intersect(of.extent)
+            periodic = [ends.periodic for ends in self.boundaries]
             box = Box(*(np.where(periodic, a, b).tolist() for a, b in zip(box, tight, strict=True)))
-        frame = list(map(frame_axis, self.walls, *box, self.reach.tolist()))
+        frame = list(map(frame_axis, self.boundaries, *box, self.reach.tolist()))
         if nodes == math.inf:
             return frame
         longest = _share_nodes(self._sizes(frame), nodes) * self.step * (1 + 1e-9)
-        return list(map(frame_axis, self.walls, *box, self.reach.tolist(), longest.tolist()))
+        return list(map(frame_axis, self.boundaries, *box, self.reach.tolist(), longest.tolist()))
 
     def _sizes(self, frame: list[Boundary]) -> list[float]:
         return [ends.length / step for ends, step in zip(frame, self.step.tolist(), strict=True)]
@@ -179,7 +179,9 @@ class _Layering:
         """The points under a window that falls from 1 on the core to 0, and under the rest."""
         outside = np.flatnonzero(~core.holds(points.x))
         rest, window = points.take(outside), np.ones(len(outside))
-        for x, ends, low, high, reach in zip(rest.x, self.walls, *core, self.reach, strict=True):
+        for x, ends, low, high, reach in zip(
+            rest.x, self.boundaries, *core, self.reach, strict=True
+        ):
             gaps = np.maximum(low - x, x - high)
             if ends.periodic:
                 gaps = np.minimum(gaps, ends.length - np.maximum(high - x, x - low))
@@ -200,6 +202,6 @@ def _share_nodes(sizes: list[float], nodes: float) -> Floats:
     return allowed
 
 
-def _sum_near_each(summary: Dataset, shapes: Sequence[KernelFunction], h: Floats) -> float:
-    means = KernelSum(summary, shapes, h.tolist(), [0] * len(h), "auto", 1e-6).at(summary.rows.x)
-    return float(np.einsum("i,i", means, summary.rows.masses)) * summary.total
+def _sum_near_each(data: Dataset, functions: Sequence[KernelFunction], h: Floats) -> float:
+    means = KernelSum(data, functions, h.tolist(), [0] * len(h), "auto", 1e-6).at(data.points().x)
+    return float(np.einsum("i,i", means, data.points().masses)) * data.total

@@ -1,171 +1,191 @@
-"""Smooth sums inside a box: spread on a lattice, convolve, and read off the spline."""
+"""Gaussian sums inside a box: scatter the points on a lattice, convolve, and interpolate."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from kdecore._data.binning import densest
 from kdecore._data.boundary import Boundary
 from kdecore._data.points import Points
-from kdecore._data.scatter import SPLINE_ORDER, interpolate, scatter, spline_prefilter
+from kdecore._data.scatter import POINT_COSTS, interpolate, scatter
 from kdecore._input.axes import strided_subsample
-from kdecore._kernels.functions import ProductKernel
-from kdecore._kernels.tolerance import Tolerance
-from kdecore._native.arrays import Array, Floats
+from kdecore._input.box import Box
+from kdecore._kernels.splines import SPLINE_ORDER, spline_prefilter
+from kdecore._kernels.tolerance import MIN_RELATIVE_SUM, tolerance_for
+from kdecore._native.arrays import Floats, lazy
 from kdecore._native.filters import TAP_COST, correlate
-from kdecore._native.threads import SERIAL, Runner
+from kdecore._native.threads import SERIAL
+from kdecore._sums.direct import direct_cost, tree_cost
+from kdecore._sums.placement import FREE_NODES, Spacing
+from kdecore._sums.problem import SETUP_COST, Answer, Evaluator, Job, SumProblem
 
 MAX_LATTICE_NODES = 2**24  # 128 MiB an array, of which a call holds three
-FREE_NODES = 2**12  # a lattice that costs less than looking at the queries would
-MIN_HELD = 1000  # queries that repay one more pass over the points
+MAX_KEPT_LATTICES = 2  # for each sum: one for its values, and one for their logarithms
+FORCED_NODES = {1: 2**15, 2: 2**18, 3: 2**21}  # allowed under method="binned", whatever they cost
+SPARE_COST = (
+    0.25  # the share of its cost that a call adds to get a lattice that later calls can use
+)
+MIN_CORE_SHARE = 0.9  # of the queries that the data's own box must hold, to be used for them
 
 
-class Box(NamedTuple):
-    low: list[float]
-    high: list[float]
+class Lattice(Evaluator):
+    """B-splines of order 8 and a direct convolution, which keeps the tails' relative accuracy.
 
-    def widen(self, margins: list[float]) -> Box:
-        return Box(
-            [low - margin for low, margin in zip(self.low, margins, strict=True)],
-            [high + margin for high, margin in zip(self.high, margins, strict=True)],
-        )
-
-    def intersect(self, other: Box) -> Box:
-        return Box(list(map(max, self.low, other.low)), list(map(min, self.high, other.high)))
-
-    def holds(self, x: Floats) -> Array:
-        inside = (x[0] >= self.low[0]) & (x[0] <= self.high[0])
-        for column, low, high in zip(x[1:], self.low[1:], self.high[1:], strict=True):
-            inside &= (column >= low) & (column <= high)
-        return inside
-
-
-class Spacing:
-    """The steps of a lattice, and the nodes that each axis has beyond its box."""
-
-    def __init__(self, step: Floats, border: int) -> None:
-        self.step, self.border = step, border
-
-    def shape(self, box: Box) -> list[int]:
-        spans = zip(box.low, box.high, self.step.tolist(), strict=True)
-        return [int((high - low) / step) + self.border for low, high, step in spans]
-
-    def nodes(self, box: Box) -> float:
-        spans = zip(box.low, box.high, self.step.tolist(), strict=True)
-        return math.prod(max(high - low, 0) / step + self.border for low, high, step in spans)
-
-    def place(self, reached: Box, queries: Floats, most: float) -> Box | None:
-        """A box of at most `most` nodes with a good share of the queries, if there is one."""
-        if self.nodes(reached) <= min(most, FREE_NODES + queries.shape[1] / 8):
-            return reached
-        if most < 2 * self.border ** len(self.step):
-            return None
-        looked = strided_subsample(queries, 2048)
-        some = looked.compress(reached.holds(looked), axis=1)
-        if not some.size:
-            return None
-        low, high = some.min(axis=1), some.max(axis=1)
-        box = Box(low.tolist(), high.tolist())
-        if looked.size < queries.size:  # a pilot misses the tails
-            box = box.widen(((high - low) * (0.2 if len(low) < 3 else 0.05)).tolist()).intersect(
-                reached
-            )
-        if self.nodes(box) <= most:
-            return box
-        count, budget = some.shape[1], most
-        for done, axis in enumerate(np.argsort((high - low) / self.step)):
-            nodes = most ** (1 / (len(low) - done))
-            width = max(nodes - self.border, 0) * self.step[axis]
-            box.low[axis], box.high[axis] = ends = densest(np.sort(some[axis]), width)
-            some = some.compress((some[axis] >= ends[0]) & (some[axis] <= ends[1]), axis=1)
-            most /= (ends[1] - ends[0]) / self.step[axis] + self.border
-        wider = box.widen([0.2 * (high - low) for low, high in zip(*box, strict=True)])
-        box = wider.intersect(reached) if self.nodes(wider) <= budget else box
-        # A small share will do if it is crowded, as one of many distant clusters is.
-        held = some.shape[1] * queries.shape[1] / looked.shape[1]
-        crowded = 64 * some.shape[1] > count and held > max(self.nodes(box) / 32, MIN_HELD)
-        return box if crowded or 4 * some.shape[1] > count else None
-
-
-class Lattice(Spacing):
-    """The lattices of one smooth product. Their step is tied to the bandwidth, never the range.
-
-    Along a `folded` axis the points are spread from wall to wall, and a matrix that holds all the
-    images takes the place of the convolution.
+    The step is tied to the bandwidth, never to the range. Along a folded axis the points are
+    scattered from end to end, and a matrix that holds all the images replaces the convolution.
     """
 
-    def __init__(
-        self,
-        product: ProductKernel,
-        accuracy: Tolerance,
-        runner: Runner,
-        folded: dict[int, Boundary],
-    ) -> None:
-        super().__init__(product.h * accuracy.step, 2 * accuracy.radius + SPLINE_ORDER + 1)
-        self.product, self.accuracy, self.runner = product, accuracy, runner
-        self.folded = folded
-        self.reach = (product.h * accuracy.reach).tolist()
-        self.node_cost = 1.5 + product.d * (0.5 + 2 * accuracy.radius * TAP_COST)
+    keeps_relative_accuracy = True
+    order = SPLINE_ORDER  # of the spline that the sums are read from
 
-    def evaluate(
-        self, points: Points, box: Box, queries: Floats, scale: float, floor: float, under: float
-    ) -> tuple[Floats, int]:
-        """Sums times `scale`, with NaN outside the box, and a count of the NaNs."""
-        side, radius = self.product.side, self.accuracy.radius
-        origin, shape = np.array(box.low), self.shape(box)
-        start = origin.copy()
-        for axis, walls in self.folded.items():  # from one step before the wall to one after
-            start[axis] = walls.low + (radius - 1) * self.step[axis]
-            shape[axis] = int(walls.length / self.step[axis]) + SPLINE_ORDER + 3
+    @staticmethod
+    def suits(problem: SumProblem) -> bool:
+        return problem.suits_lattice
+
+    def __init__(self, problem: SumProblem, job: Job) -> None:
+        super().__init__(problem, job)
+        product, d = problem.product, problem.data.d
+        self.tolerance = tolerance_for(product.functions, problem.tol, job.relative)
+        self.radius, self.reach = self.tolerance.radius, (product.h * self.tolerance.reach).tolist()
+        self.spacing = Spacing(
+            product.h * self.tolerance.lattice_step, 2 * self.radius + SPLINE_ORDER + 1
+        )
+        node_cost = 1.5 + d * (0.5 + 2 * self.radius * TAP_COST)
+        n, m = self.points.n, job.m
+        fixed_cost = SETUP_COST + (n + m) * POINT_COSTS[d]
+        rival = min(direct_cost(n, m, product), tree_cost(n, m, product, self.points.ordered))
+        max_nodes = (rival - fixed_cost) / node_cost
+        if problem.method == "binned":
+            max_nodes = max(max_nodes, FORCED_NODES[d])
+        self.box = self._place(min(max_nodes, MAX_LATTICE_NODES), n * POINT_COSTS[d] / node_cost)
+        self.cost = fixed_cost + self.spacing.nodes(self.box) * node_cost if self.box else math.inf
+
+    def _place(self, max_nodes: float, scatter_nodes: float) -> Box | None:
+        """A box that depends on the data alone if that costs little more, or one on the queries.
+
+        `scatter_nodes` cost as much as scattering the points does.
+        """
+        spacing, job = self.spacing, self.job
+        reached = self.problem.reached(self.points, self.reach)
+        whole, spare = spacing.nodes(reached), FREE_NODES + SPARE_COST * scatter_nodes + job.m / 8
+        if whole <= min(spare, max_nodes):
+            return reached
+        box = job.box and job.box.intersect(reached)
+        if not box or spacing.nodes(box) > max_nodes or np.less(box.high, box.low).any():
+            box = self._core(reached, scatter_nodes, max_nodes)
+            box = box or spacing.place(reached, job.queries, max_nodes)
+        if box and whole <= min((1 + SPARE_COST) * spacing.nodes(box), max_nodes):
+            return reached
+        return box
+
+    def _core(self, reached: Box, nodes: float, max_nodes: float) -> Box | None:
+        """Where many points of several columns are crowded, if nearly all the queries are too."""
+        points, job, nodes = self.points, self.job, min(nodes, MAX_LATTICE_NODES)
+        if points.d == 1 or job.points or job.axes or nodes > max_nodes:
+            return None
+        core = self.spacing.place(reached, points.x, nodes)
+        if core and core.holds(strided_subsample(job.queries)).mean() >= MIN_CORE_SHARE:
+            return core
+        return None
+
+    def evaluate(self) -> Answer:
+        assert self.box is not None
+        problem, job, kept = self.problem, self.job, self._kept(self.box)
+        # A value under the floor becomes `under`.
+        floor, under = -math.inf if problem.product.signed else 0.0, 0.0
+        if job.relative:
+            floor, under = MIN_RELATIVE_SUM * problem.data.total * job.scale, math.nan
+        origin, step = np.array(self.box.low), self.spacing.step
+        sums, missed = interpolate(
+            kept.values, origin, step, job.queries, self.runner, floor, under, self.order
+        )
+        if not missed:
+            return Answer(sums)
+        rest = np.flatnonzero(np.isnan(sums))
+        rest = rest[~self.box.holds(job.queries[:, rest])]
+        if not len(rest):
+            return Answer(sums)
+        wraps = any(ends.periodic for ends in problem.folded_axes.values())
+        all_reach = problem.data.d == 1 or problem.product.side or wraps
+        points = self.points if all_reach else kept.rim_points
+        return Answer(sums, rest, Job(job.scale, job.queries[:, rest], None, job.relative, points))
+
+    def _kept(self, box: Box) -> BuiltLattice:
+        """Threads that race here build equal lattices, and each swaps in a whole dict."""
+        key = (type(self), self.job.relative, self.job.scale, *box.low, *box.high)
+        lattices = self.problem.kept_lattices
+        if self.job.points is None and key in lattices:
+            return lattices[key]
+        built = BuiltLattice(self._smooth(box), self.points, box, self.reach)
+        if self.job.points is None:
+            self.problem.kept_lattices = dict(
+                [*lattices.items(), (key, built)][-MAX_KEPT_LATTICES:]
+            )
+        return built
+
+    def _smooth(self, box: Box) -> Floats:
+        """The spline's coefficients in the box."""
+        problem, step, radius = self.problem, self.spacing.step, self.radius
+        start, shape, side = np.array(box.low), self.spacing.shape(box), problem.product.side
+        for axis, ends in problem.folded_axes.items():  # from a step before the end to one after
+            start[axis] = ends.low + (radius - 1) * step[axis]
+            shape[axis] = int(ends.length / step[axis]) + SPLINE_ORDER + 3
         if side:
-            points, unit = self._gather(points, start, shape), np.ones(points.d)
-            values = scatter(points, np.zeros(points.d), unit, shape, self.runner, radius)
+            points, unit = self._gathered(start, shape), np.ones(len(shape))
+            values = scatter(points, np.zeros(len(shape)), unit, shape, self.runner, radius)
         else:
-            values = scatter(points, start, self.step, shape, self.runner, radius)
-        for axis, taps in enumerate(self.accuracy.taps):
-            if axis in self.folded:
-                matrix = self._image_matrix(axis, start[axis], shape[axis], box)
-                values = np.tensordot(matrix if axis else matrix * scale, values, (1, axis))
-                values = np.ascontiguousarray(np.moveaxis(values, 0, axis))
+            values = scatter(self.points, start, step, shape, self.runner, radius)
+        for axis, taps in enumerate(self.tolerance.taps):
+            scale = self.job.scale if axis == 0 else 1.0
+            if axis in problem.folded_axes:
+                matrix = self._image_matrix(axis, start[axis], shape[axis], box) * scale
+                values = np.moveaxis(np.tensordot(matrix, values, (1, axis)), 0, axis).copy()
                 continue
-            if side:
+            if side:  # an integral's taps go over running totals of the mass
                 view = values if side > 0 else np.flip(values, axis)
                 np.cumsum(view, axis, out=view)
-            values = correlate(values, taps if axis else taps * scale, axis, self.runner)
-        return interpolate(values, origin, self.step, queries, self.runner, floor, under)
+            values = correlate(values, taps * scale, axis, self.runner)
+        return values
+
+    def _gathered(self, start: Floats, shape: list[int]) -> Points:
+        """Points in steps, those beyond the lattice moved to its rim: an integral counts them."""
+        with np.errstate(over="ignore"):
+            steps = (self.points.x - start[:, None]) / self.spacing.step[:, None]
+        top = np.array(shape)[:, None] - self.radius - SPLINE_ORDER + 0.5
+        return Points(steps.clip(-self.radius, top, out=steps), self.points.weights)
 
     def _image_matrix(self, axis: int, start: float, size: int, box: Box) -> Floats:
         """From the nodes that hold the masses to those of the box, along a folded axis."""
-        walls, shape, step = self.folded[axis], self.product.shapes[axis], self.step[axis]
-        h, sharpen = self.product.h[axis] / shape.width, spline_prefilter(SPLINE_ORDER)
+        ends, function = self.problem.folded_axes[axis], self.problem.product.functions[axis]
+        step, prefilter = self.spacing.step[axis], spline_prefilter(SPLINE_ORDER)
 
         def nodes(first: float, count: int) -> Floats:
-            """Measured from the low wall, with the filter's margin on either side."""
-            index = (
-                np.arange(count + len(sharpen) - 1) - len(sharpen) // 2 - (SPLINE_ORDER // 2 - 1)
-            )
-            return first + step * index
+            """Measured from the low end, with the prefilter's margin on either side."""
+            before = len(prefilter) // 2 + SPLINE_ORDER // 2 - 1
+            return first + step * (np.arange(count + len(prefilter) - 1) - before)
 
-        sources = nodes(start - walls.low - self.accuracy.radius * step, size)
+        sources = nodes(start - ends.low - self.radius * step, size)
         count = int((box.high[axis] - box.low[axis]) / step) + SPLINE_ORDER + 1
-        targets = nodes(box.low[axis] - walls.low, count)
-        targets = np.append(targets, 0 if shape.side > 0 else walls.length)
+        integral_start = 0 if function.side > 0 else ends.length
+        targets = np.append(nodes(box.low[axis] - ends.low, count), integral_start)
         reach = (
-            self.reach[axis] + (len(sharpen) + SPLINE_ORDER) * step
-        )  # the nodes overhang both walls
-        images = Boundary(0, walls.length, walls.periodic).images(reach)
-        table = shape.table(targets, np.concatenate([image(sources) for image in images]), h)
-        table = table.reshape(len(targets), len(images), -1).sum(axis=1)
-        table = table[:-1] - table[-1] if shape.side else table[:-1]
-        return correlate(correlate(table, sharpen, 0, SERIAL), sharpen, 1, SERIAL)
+            self.reach[axis] + (len(prefilter) + SPLINE_ORDER) * step
+        )  # nodes overhang both ends
+        from_zero = Boundary(0.0, ends.length, ends.periodic)
+        table = from_zero.kernel_matrix(function, targets, sources, self.problem.h[axis], reach)
+        table = table[:-1] - table[-1] if function.side else table[:-1]
+        return correlate(correlate(table, prefilter, 0, SERIAL), prefilter, 1, SERIAL)
 
-    def _gather(self, points: Points, origin: Floats, shape: list[int]) -> Points:
-        """Points in steps, those beyond the lattice moved to its rim: an integral counts them."""
-        with np.errstate(over="ignore"):
-            steps = (points.x - origin[:, None]) / self.step[:, None]
-        radius = self.accuracy.radius
-        top = np.array(shape)[:, None] - radius - SPLINE_ORDER + 0.5
-        return Points(steps.clip(-radius, top, out=steps), points.weights)
+
+class BuiltLattice:
+    """A spline's coefficients in a box. It never changes."""
+
+    def __init__(self, values: Floats, points: Points, box: Box, reach: list[float]) -> None:
+        self.values, self._points, self._box, self._reach = values, points, box, reach
+
+    @lazy
+    def rim_points(self) -> Points:
+        """Those that reach queries outside the box: they are near its rim, or outside it too."""
+        rim = ~self._box.widen([-reach for reach in self._reach]).holds(self._points.x)
+        return self._points.where(rim) if rim.any() else self._points

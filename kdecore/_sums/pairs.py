@@ -9,12 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from kdecore._data.boundary import fold_kernel, pair_sets, reflect_points
-from kdecore._data.dataset import FINE_BINS_PER_BANDWIDTH, Dataset
-from kdecore._data.points import Points, sum_over_pairs
-from kdecore._data.scatter import SPLINE_ORDER, scatter, spline_basis, spline_prefilter
+from kdecore._data.dataset import Dataset
+from kdecore._data.points import Points
+from kdecore._data.rows import FINE_BINS_PER_BANDWIDTH
+from kdecore._data.scatter import scatter
 from kdecore._kernels.functions import KernelFunction, PiecewisePolynomial
-from kdecore._native.arrays import Floats, lazy
+from kdecore._kernels.splines import SPLINE_ORDER, spline_basis, spline_prefilter
+from kdecore._native.arrays import Floats
 from kdecore._native.filters import correlate
+from kdecore._sums.near_sums import sum_over_pairs
 from kdecore._sums.sweep import sweep
 
 TABLE_RATIO = 4  # of the widest to the narrowest bandwidth that one table of distances serves
@@ -23,106 +26,100 @@ BLOCK_NODES = 2**15  # of a block of the lattice, so that it stays in cache
 
 
 class PairMeans(ABC):
-    """Weighted means of shape((x[i] - x[j]) / h) / h over pairs, with lengths in `unit`s."""
+    """Weighted means of function((x[i] - x[j]) / h) / h over pairs, with lengths in `unit`s."""
 
-    def __init__(self, summary: Dataset, unit: float) -> None:
-        self.summary, self.unit, self.n = summary, unit, summary.size
+    def __init__(self, data: Dataset, unit: float) -> None:
+        self.data, self.unit, self.n = data, unit, data.n_eff
 
     @abstractmethod
-    def _sum(self, shape: KernelFunction, h: float) -> float:
+    def _sum(self, function: KernelFunction, h: float) -> float:
         """Over all ordered pairs, a row with itself included, with h in the data's units."""
 
-    def mean(self, shape: KernelFunction, h: float) -> float:
+    def mean(self, function: KernelFunction, h: float) -> float:
         """Over all pairs, a row with itself included."""
-        return self._sum(shape, h * self.unit) / self.summary.total**2 / h
+        return self._sum(function, h * self.unit) / self.data.total**2 / h
 
-    def mean_off_diagonal(self, shape: KernelFunction, h: float, tied_share: float = 0) -> float:
+    def mean_off_diagonal(self, function: KernelFunction, h: float, tied_share: float = 0) -> float:
         """Over pairs of different rows. Those in `tied_share` of all pairs count as zero."""
-        own = (1 / self.n + tied_share) * shape.centre / h
-        return (self.mean(shape, h) - own) / (1 - 1 / self.n)
+        own = (1 / self.n + tied_share) * function.centre / h
+        return (self.mean(function, h) - own) / (1 - 1 / self.n)
 
 
 class ExactPairs(PairMeans):
     """Every pair, in O(n**2) time."""
 
-    def _sum(self, shape: KernelFunction, h: float) -> float:
-        return exact_pair_sum(self.summary, [shape], np.array([h]))
+    def _sum(self, function: KernelFunction, h: float) -> float:
+        return exact_pair_sum(self.data, [function], np.array([h]))
 
 
-def exact_pair_sum(summary: Dataset, shapes: Sequence[KernelFunction], h: Floats) -> float:
+def exact_pair_sum(data: Dataset, functions: Sequence[KernelFunction], h: Floats) -> float:
     """The sum of a product over all ordered pairs of a row and a row or its image."""
-    product, rows = fold_kernel(shapes, h.tolist(), summary.walls), summary.rows
-    others = 2 * product.height * sum_over_pairs(rows, product, summary.runner)
+    product, rows = fold_kernel(functions, h.tolist(), data.boundaries), data.points()
+    others = 2 * product.height * sum_over_pairs(rows, product, data.runner)
     return others + float(np.sum(np.square(rows.masses) * product.diagonal(rows.x)))
 
 
 class LatticePairs(PairMeans):
-    """The weight of the pairs at each distance, tabulated once for each band of bandwidths."""
+    """The weight of the pairs at each distance, tabulated once for each range of bandwidths."""
 
-    def __init__(self, summary: Dataset, unit: float, tied: bool = False) -> None:
-        super().__init__(summary, unit)
+    def __init__(self, data: Dataset, unit: float, tied: bool = False) -> None:
+        super().__init__(data, unit)
         self.tied = tied
         self._narrowest = unit * self.n**-0.2 * 8 / FINE_BINS_PER_BANDWIDTH
         self._tables: dict[tuple[int, bool], tuple[Floats, Floats]] = {}
 
-    def _sum(self, shape: KernelFunction, h: float) -> float:
-        compact = isinstance(shape, PiecewisePolynomial)
-        if compact and (self.tied or not self.summary.binned):
-            return self._swept(shape, h)
-        band = math.floor(math.log(h * shape.width / self._narrowest, TABLE_RATIO))
-        if (band, compact) not in self._tables:
+    def _sum(self, function: KernelFunction, h: float) -> float:
+        compact = isinstance(function, PiecewisePolynomial)
+        if compact and (self.tied or not self.data.statistics.cell_width):
+            return self._swept(function, h)
+        level = math.floor(math.log(h * function.width / self._narrowest, TABLE_RATIO))
+        if (level, compact) not in self._tables:
             tabulate = self._kinked_table if compact else self._smooth_table
-            self._tables[band, compact] = tabulate(self._narrowest * TABLE_RATIO**band)
-        distances, weights = self._tables[band, compact]
-        if not isinstance(shape, PiecewisePolynomial):
-            return float(shape.table(distances[:1], distances, h)[0] @ weights)
-        # Integrating by parts twice moves the shape's kinks onto the weights, which are smooth.
+            self._tables[level, compact] = tabulate(self._narrowest * TABLE_RATIO**level)
+        distances, weights = self._tables[level, compact]
+        if not isinstance(function, PiecewisePolynomial):
+            return float(function.table(distances[:1], distances, h)[0] @ weights)
+        # Integrating by parts twice moves the function's kinks onto the weights, which are smooth.
         steps = h / distances[1]
-        values = shape.tail.tail.table(distances[:1], distances, h)[0]
+        values = function.tail.tail.table(distances[:1], distances, h)[0]
         bends = np.diff(weights, 2, prepend=weights[1], append=0)
         others = steps**2 * (2 * values @ bends - values[0] * bends[0])
-        others += steps * weights[0] * 2 * shape.tail.centre
-        return float(others) + self.summary.total**2 / self.n * shape.centre
+        others += steps * weights[0] * 2 * function.tail.centre
+        return float(others) + self.data.total**2 / self.n * function.centre
 
-    def _swept(self, shape: KernelFunction, h: float) -> float:
-        """Exact for kinked shapes on rows, or on cells that each hold one tied value."""
-        points = self._sorted_points
-        sources = reflect_points(points, self.summary.walls, [h * shape.pieces]).sorted()
-        sums = sweep(sources, shape, h, points.x[0], self.summary.runner)
+    def _swept(self, function: KernelFunction, h: float) -> float:
+        """Exact for kinked functions on rows, or on cells that each hold one tied value."""
+        points = self.data.statistics.points
+        sources = reflect_points(points, self.data.boundaries, [h * function.pieces]).sorted()
+        sums = sweep(sources, function, h, points.x[0], self.data.runner)
         return float(np.einsum("i,i", sums, points.masses))
-
-    @lazy
-    def _sorted_points(self) -> Points:
-        return self.summary.survey.points() if self.summary.binned else self.summary.rows.sorted()
 
     def _smooth_table(self, narrowest: float) -> tuple[Floats, Floats]:
         step, lags = narrowest / 4, math.ceil(4 * TABLE_RATIO * PAIR_REACH)
-        weights = self._lags(
-            self.summary.points(narrowest / 8, 1e-7), step, lags, 2 * SPLINE_ORDER, 0
-        )
+        weights = self._lags(self.data.points(narrowest / 8, 1e-7), step, lags, 2 * SPLINE_ORDER, 0)
         weights[1:] *= 2
         return np.arange(len(weights)) * step, weights
 
     def _kinked_table(self, narrowest: float) -> tuple[Floats, Floats]:
         step, lags = narrowest / 32, 32 * TABLE_RATIO * 2 + 2
-        own = self.summary.total**2 / self.n  # a row with itself is a spike, so it is kept apart
+        own = self.data.total**2 / self.n  # a row with itself is a spike, so it is kept apart
         # Summing by parts joins the weights with straight lines: one more spline, of order 2.
-        weights = self._lags(self.summary.points(step, 1e-7), step, lags, 2 * SPLINE_ORDER + 2, own)
+        weights = self._lags(self.data.points(step, 1e-7), step, lags, 2 * SPLINE_ORDER + 2, own)
         return np.arange(len(weights)) * step, weights
 
     def _lags(self, points: Points, step: float, lags: int, order: int, own: float) -> Floats:
         """The weight of ordered pairs at 0 to `lags` steps, less `own` at distance 0."""
-        sharpen = spline_prefilter(order)
-        half = lags + len(sharpen) // 2
+        prefilter = spline_prefilter(order)
+        half = lags + len(prefilter) // 2
         weights = np.zeros(2 * half + 1)
         weights[half - SPLINE_ORDER + 1 : half + SPLINE_ORDER] -= own * _SELF_PAIR
-        for factor, part in pair_sets(points.sorted(), self.summary.walls, [lags * step]):
-            weights += factor * _blurred_lags(part.sorted(), step, half, self.summary)
-        return np.convolve(weights, sharpen, "valid")[lags:].copy()
+        for factor, part in pair_sets(points.sorted(), self.data.boundaries, [lags * step]):
+            weights += factor * _smoothed_lags(part.sorted(), step, half, self.data)
+        return np.convolve(weights, prefilter, "valid")[lags:].copy()
 
 
-def _blurred_lags(points: Points, step: float, half: int, summary: Dataset) -> Floats:
-    """The weight of ordered pairs at -half to half steps, as two splines blur it."""
+def _smoothed_lags(points: Points, step: float, half: int, data: Dataset) -> Floats:
+    """The weight of ordered pairs at -half to half steps, as two splines smooth it."""
     # Gaps past the kernel's reach are shortened to it, so that outliers cost nothing.
     gaps = np.minimum(np.diff(points.x[0]), (half + SPLINE_ORDER) * step) / step
     positions = np.zeros(points.n)
@@ -139,11 +136,11 @@ def _blurred_lags(points: Points, step: float, half: int, summary: Dataset) -> F
         positions = (positions - np.cumsum(alone) * (half + SPLINE_ORDER))[~alone]
         masses = masses[~alone]
     if len(positions):
-        weights += _autocorrelation(positions - positions[0], masses, half, summary)
+        weights += _autocorrelation(positions - positions[0], masses, half, data)
     return weights
 
 
-def _autocorrelation(positions: Floats, masses: Floats, half: int, summary: Dataset) -> Floats:
+def _autocorrelation(positions: Floats, masses: Floats, half: int, data: Dataset) -> Floats:
     """Lags -half to half of the lattice on which ascending points are spread, block by block."""
     lags = np.zeros(half + 1)
     length = int(positions[-1]) + SPLINE_ORDER
@@ -155,10 +152,8 @@ def _autocorrelation(positions: Floats, masses: Floats, half: int, summary: Data
             np.array([start - SPLINE_ORDER], dtype=float),
             [size + half + 2 * SPLINE_ORDER],
         )
-        lattice = scatter(part, origin, np.ones(1), shape, summary.runner)[
-            SPLINE_ORDER:-SPLINE_ORDER
-        ]
-        lags += correlate(lattice, lattice[:size], 0, summary.runner)
+        lattice = scatter(part, origin, np.ones(1), shape, data.runner)[SPLINE_ORDER:-SPLINE_ORDER]
+        lags += correlate(lattice, lattice[:size], 0, data.runner)
     return np.concatenate([lags[:0:-1], lags])
 
 

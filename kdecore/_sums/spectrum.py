@@ -12,8 +12,9 @@ from scipy import fft
 
 from kdecore._data.boundary import Boundary
 from kdecore._data.points import Points
-from kdecore._data.scatter import SPLINE_ORDER, scatter
+from kdecore._data.scatter import scatter
 from kdecore._kernels.functions import KernelFunction
+from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
 
@@ -21,23 +22,23 @@ OVERHANG = SPLINE_ORDER // 2  # nodes beyond each end that a point's spline touc
 
 
 def frame_axis(
-    walls: Boundary, low: float, high: float, reach: float, longest: float = math.inf
+    ends: Boundary, low: float, high: float, reach: float, longest: float = math.inf
 ) -> Boundary:
-    """The shortest frame that acts as the walls do, on points from low to high.
+    """The shortest frame that acts as these ends do, on points from low to high.
 
     If that is over `longest`, the frame is cut short, and distant points meet in it by aliasing.
     """
-    if walls.periodic:
-        turns = max(walls.length // (high - low + reach), math.ceil(walls.length / longest), 1)
-        return Boundary(walls.low, walls.low + walls.length / turns, periodic=True)
-    near_low, near_high = low - walls.low < reach / 2, walls.high - high < reach / 2
+    if ends.periodic:
+        turns = max(ends.length // (high - low + reach), math.ceil(ends.length / longest), 1)
+        return Boundary(ends.low, ends.low + ends.length / turns, periodic=True)
+    near_low, near_high = low - ends.low < reach / 2, ends.high - high < reach / 2
     if near_low and near_high:
-        folds = max(math.ceil(walls.length / longest), 1)
-        return Boundary(walls.low, walls.low + walls.length / folds)
+        folds = max(math.ceil(ends.length / longest), 1)
+        return Boundary(ends.low, ends.low + ends.length / folds)
     if near_low:
-        return Boundary(walls.low, min(high + reach / 2, walls.low + longest))
+        return Boundary(ends.low, min(high + reach / 2, ends.low + longest))
     if near_high:
-        return Boundary(max(low - reach / 2, walls.high - longest), walls.high)
+        return Boundary(max(low - reach / 2, ends.high - longest), ends.high)
     if high - low + reach <= longest:
         return Boundary(low, high + reach, periodic=True)
     start = min(max(low, 0.0), high - longest)  # near 0, where float64 is finest
@@ -84,18 +85,20 @@ class Spectrum:
         else:
             self.power = np.square(lattice)
 
-    def sum(self, shapes: Sequence[KernelFunction], h: Floats) -> float:
+    def sum(self, functions: Sequence[KernelFunction], h: Floats) -> float:
         """Over all ordered pairs, a point with itself included."""
         total: Array = self.power
-        phase = 1 + 0j  # the transform of an odd shape is imaginary
-        for axis in reversed(range(len(shapes))):
-            response = self._response(shapes[axis], h[axis], axis)
-            total = np.einsum("...i,i", total, response.imag if shapes[axis].odd else response.real)
-            phase *= 1j if shapes[axis].odd else 1
+        phase = 1 + 0j  # the transform of an odd function is imaginary
+        for axis in reversed(range(len(functions))):
+            response = self._response(functions[axis], h[axis], axis)
+            total = np.einsum(
+                "...i,i", total, response.imag if functions[axis].odd else response.real
+            )
+            phase *= 1j if functions[axis].odd else 1
         return (phase * float(total)).real
 
-    def _response(self, shape: KernelFunction, h: float, axis: int) -> Array:
-        """The weight of each frequency, by Poisson's formula, less the two splines' blur."""
+    def _response(self, function: KernelFunction, h: float, axis: int) -> Array:
+        """The weight of each frequency, by Poisson's formula, less the two splines' smoothing."""
         size, ends = self.sizes[axis], self.frame[axis]
         if not ends.periodic:
             cycles = np.arange(size) / (2 * size)  # a step
@@ -105,7 +108,7 @@ class Spectrum:
             weights = np.where(cycles > 0, 2.0, 1.0)
         else:
             cycles, weights = fft.fftfreq(size), np.ones(size)
-        transform = shape.fourier(2 * np.pi * cycles * size * h / ends.length)
+        transform = function.fourier(2 * np.pi * cycles * size * h / ends.length)
         return transform * weights * (h / ends.length) / np.sinc(cycles) ** (2 * SPLINE_ORDER)
 
 

@@ -16,12 +16,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from kdecore._input.align import align_to_features, is_default, row_index
 from kdecore._input.arrays import fill_gaps, read_array
 from kdecore._input.axes import as_array, factorize
-from kdecore._input.checks import check_number
-from kdecore._input.sample import read_weights
+from kdecore._input.checks import check_number, read_runner
+from kdecore._input.reading import read_weights
 from kdecore._input.tables import collect, frame_columns, is_instance
 from kdecore._kernels.catalogue import Kernel, as_kernel
 from kdecore._native.arrays import Array, Floats
-from kdecore._native.threads import Runner
 from kdecore.classify._densities import Classes, Settings
 
 
@@ -105,7 +104,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         if smoothing < 0:
             raise ValueError(f"smoothing is {smoothing}. Pass 0 or more.")
         adjust = check_number("adjust", self.adjust, 0)
-        return Settings(self.bandwidth, adjust, kernel, smoothing, Runner(self.workers))
+        return Settings(self.bandwidth, adjust, kernel, smoothing, read_runner(self.workers))
 
     def _scores(self, X: Any) -> Floats:
         """Log posteriors less the highest of each column; the priors' where all are 0."""

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from kdecore._data.dataset import Dataset
-from kdecore._data.domain import whole_space
-from kdecore._density.kernel_density import Fit
+from kdecore._data.rows import in_memory
+from kdecore._density.kernel_density import KernelDensity, SumSettings
 from kdecore._input.axes import Axis
 from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
@@ -20,9 +20,7 @@ from kdecore._native.threads import Runner
 from kdecore._stats.bandwidth.column import MIN_SIZE, Column
 from kdecore._stats.bandwidth.joint import normal_factor
 from kdecore._stats.bandwidth.select import select
-from kdecore._sums.lattice import Box
 
-TOL = 1e-6
 NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
 
 
@@ -63,24 +61,24 @@ class Densities:
         found = (
             _summarise(columns, axes, *pair, settings.runner) for pair in zip(*classes, strict=True)
         )
-        summaries = {k: summary for k, summary in enumerate(found) if summary is not None}
+        summaries = {k: data for k, data in enumerate(found) if data is not None}
         self.sizes = np.zeros(len(classes.members))
-        self.sizes[list(summaries)] = [summary.total for summary in summaries.values()]
+        self.sizes[list(summaries)] = [data.total for data in summaries.values()]
         self.smoothing = settings.smoothing
         self.bandwidths = np.full((len(self.sizes), len(axes)), np.nan)
-        self.fits: dict[int, Fit] = {}
+        self.fits: dict[int, KernelDensity] = {}
         self.used = list(range(len(axes)))
         if not summaries:
             return
         self.bandwidths[list(summaries)] = _bandwidths(list(summaries.values()), settings)
         # A constant column is a factor that all classes share, and could only swamp the others.
-        ends = np.array([summary.extent for summary in summaries.values()])
+        ends = np.array([data.scan() for data in summaries.values()])
         self.used = np.flatnonzero(np.ptp(ends, axis=(0, 1))).tolist() or self.used
-        support, shape = whole_space(len(self.used)), constants_of(settings.kernel).shape
-        for k, summary in summaries.items():
+        shape = constants_of(settings.kernel).function
+        for k, data in summaries.items():
             h = self.bandwidths[k, self.used].tolist()
-            kept = summary.columns(self.used).reduced(shape, h[0])
-            self.fits[k] = Fit(kept, support, settings.kernel, h, "auto", TOL)
+            kept = data.columns(self.used).compressed(shape, h[0])
+            self.fits[k] = KernelDensity(kept, SumSettings(settings.kernel), h)
 
     def logs(self, x: Floats) -> Floats:
         """A row for each class, up to a constant in each column. A NaN query gives zeros."""
@@ -88,9 +86,9 @@ class Densities:
         if not self.fits:
             return sums
         x = x if len(self.used) == len(x) else x[self.used]
-        top = max(fit.density.log_scale for fit in self.fits.values())
+        top = max(fit.sum.log_scale for fit in self.fits.values())
         for k, fit in self.fits.items():
-            sums[k] = fit.density.vouched(x, math.exp(max(fit.density.log_scale - top, -600)))
+            sums[k] = fit.sum.bulk_at(x, math.exp(max(fit.sum.log_scale - top, -600)))
         pooled = np.einsum("k,km->m", self.sizes / self.sizes.sum(), sums)
         hard = np.flatnonzero(np.isnan(pooled))
         known = sums[:, hard]
@@ -110,9 +108,7 @@ class Densities:
             wanted = np.isnan(logs[k]) & ~missing
             logs[k, np.isnan(logs[k])] = -np.inf
             if self.smoothing > 1e-3:
-                wanted &= ~seen | Box(*fit.summary.extent).widen(
-                    [NEGLIGIBLE * h for h in fit.h]
-                ).holds(x)
+                wanted &= ~seen | fit.data.scan().widen([NEGLIGIBLE * h for h in fit.h]).holds(x)
             if wanted.any():
                 logs[k, wanted] = fit.logpdf(x[:, wanted])
         # Far from the data the logs are huge, and would swamp the terms that they are added to.
@@ -135,13 +131,13 @@ def _summarise(
     values = (
         columns[0].take(rows)[None] if len(columns) == 1 else np.array([c[rows] for c in columns])
     )
-    sample = Sample(values, axes, counts, counts is not None, runner)
+    sample = Sample(values, axes, counts, "counts", runner)
     if (missing := np.isnan(values[0])).any():
         sample = sample.subset(~missing)
-    if not sample.rows:
+    if not sample.n_rows:
         return None
-    sample.require_finite()
-    return Dataset(sample, surveyed=True)
+    sample.scan()
+    return in_memory(sample)
 
 
 def _bandwidths(summaries: list[Dataset], settings: Settings) -> Floats:
@@ -151,20 +147,20 @@ def _bandwidths(summaries: list[Dataset], settings: Settings) -> Floats:
         given = select(summaries[0], rule, kernel, "auto", [None] * d).times(settings.adjust).h
         return np.tile(given, (len(summaries), 1))
     h, shared = np.full((len(summaries), d), np.nan), np.zeros(d, bool)
-    lows, highs = np.array([summary.extent for summary in summaries]).transpose(1, 0, 2)
+    lows, highs = np.array([data.scan() for data in summaries]).transpose(1, 0, 2)
     two_valued = np.ones(d, bool)
     span = highs.max(axis=0) - lows.min(axis=0)
-    for k, summary in enumerate(summaries):
-        varied = np.flatnonzero((highs[k] > lows[k]) & (summary.size >= MIN_SIZE)).tolist()
+    for k, data in enumerate(summaries):
+        varied = np.flatnonzero((highs[k] > lows[k]) & (data.n_eff >= MIN_SIZE)).tolist()
         if varied:
-            part = summary.columns(varied)
+            part = data.columns(varied)
             h[k, varied] = select(part, rule, kernel, "auto", [None] * len(varied)).h
-        shared |= (highs[k] == lows[k]) & (summary.size > 2)
+        shared |= (highs[k] == lows[k]) & (data.n_eff > 2)
         for j in varied:
-            column = Column(summary.columns([j]))
+            column = Column(data.columns([j]))
             shared[j] |= len(column.atoms) > 0
             two_valued[j] &= column.step == span[j]
-    sizes = np.array([summary.total for summary in summaries])[:, None] * ~np.isnan(h)
+    sizes = np.array([data.total for data in summaries])[:, None] * ~np.isnan(h)
     with np.errstate(invalid="ignore"):
         typical = np.exp(np.nansum(np.log(h) * sizes, axis=0) / sizes.sum(axis=0))
     sharp = np.where(span > 0, span, 1) / 4 * normal_factor(kernel, 1, 1)

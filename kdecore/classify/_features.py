@@ -10,7 +10,7 @@ import numpy as np
 
 from kdecore._input.arrays import is_missing, read_array
 from kdecore._input.axes import factorize
-from kdecore._input.sample import read_column
+from kdecore._input.reading import read_column
 from kdecore._input.tables import as_series, is_categorical
 from kdecore._native.arrays import Array, Floats, contiguous
 from kdecore.classify._densities import Classes, Densities, Settings, mixing

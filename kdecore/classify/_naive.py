@@ -65,7 +65,7 @@ class KernelNaiveBayes(BayesClassifier):
                 for j in range(part.start, part.stop)
             ]
 
-        parts = self._runner.map(work, len(columns), VALUE_COST * len(columns[0]), most=1)
+        parts = self._runner.map(work, len(columns), VALUE_COST * len(columns[0]), max_chunk=1)
         self._features = [feature for part in parts for feature in part]
         self.bandwidths_ = np.array([feature.bandwidths for feature in self._features]).T
         with np.errstate(divide="ignore"):
@@ -84,7 +84,7 @@ class KernelNaiveBayes(BayesClassifier):
         shape = len(self.classes_), rows
         runner = _over_features(self._runner, rows, len(columns))
         first, *rest = runner.fold(
-            lambda: np.zeros(shape), work, len(columns), VALUE_COST * rows, most=1
+            lambda: np.zeros(shape), work, len(columns), VALUE_COST * rows, max_chunk=1
         )
         return sum(rest, first)
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 
-from kdecore._data.statistics import Statistics
 from kdecore._native.arrays import Array
 from kdecore._plot.views import TEXT, View, add_legend
 from kdecore.classify._features import Categorical, Continuous
@@ -34,7 +33,7 @@ def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -
             ax.set_xlabel(str(feature.name), **TEXT)
         else:
             fits = feature.densities.fits.values()
-            ends = [Statistics(fit.summary).rough_quantiles(SHOWN) for fit in fits] or [SHOWN]
+            ends = [fit.data.statistics.rough_quantiles(SHOWN) for fit in fits] or [SHOWN]
             x = np.linspace(np.min(ends), np.max(ends), 400)
             view = View(ax, "x", feature.axis, x[-1] - x[0])
             places = view.place(x)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kdecore._data.dataset import Dataset
-from kdecore._data.statistics import Statistics
 from kdecore._input.checks import check_bandwidth
 from kdecore._kernels.catalogue import Kernel
 from kdecore._kernels.functions import NORMAL
 from kdecore._native.arrays import Array, Floats, lazy
 from kdecore._sums.pairs import ExactPairs, LatticePairs, PairMeans
+from kdecore._sums.problem import Method
 
 GAUSSIAN = Kernel()
 OVERSMOOTHED = 1.144  # times sd * n**-0.2: the largest best bandwidth for that variance
@@ -53,9 +53,9 @@ class Selection(NamedTuple):
         )
 
     def warn(self) -> None:
-        """To be called straight from a public function."""
+        """To be called straight from a public function, which `suggests_options` wraps."""
         if self.irregular:
-            warnings.warn(f"The bandwidth is {self.reason}.", BandwidthWarning, stacklevel=3)
+            warnings.warn(f"The bandwidth is {self.reason}.", BandwidthWarning, stacklevel=4)
 
 
 def _grid_of(values: Floats, counts: Floats) -> tuple[float, Array]:
@@ -71,17 +71,17 @@ class Column:
 
     def __init__(
         self,
-        summary: Dataset,
+        data: Dataset,
         kernel: Kernel = GAUSSIAN,
-        method: str = "auto",
+        method: Method = "auto",
         resolution: float | None = None,
         label: str | None = None,
         instead: str = "as the bandwidth",
     ) -> None:
-        self.summary, self.kernel = summary, kernel
+        self.data, self.kernel = data, kernel
         self.method, self.resolution = method, resolution
-        self.statistics, self.n = Statistics(summary), summary.size
-        self.label = label or summary.sample.axes[0].label
+        self.statistics, self.n = data.statistics, data.n_eff
+        self.label = label or data.axes[0].label
         if not self.statistics.range:
             raise ValueError(
                 f"The values in {self.label} are constant, so no rule can find their spread. "
@@ -95,7 +95,7 @@ class Column:
 
     def spread(self, divisor: float = 1.349, rough: bool = False) -> float:
         """min(sd, IQR / divisor), or the sd where most values are tied."""
-        if self.summary.walls_of(0).periodic:  # quartiles would depend on the origin
+        if self.data.boundaries[0].periodic:  # quartiles would depend on the origin
             return self.statistics.sd
         iqr = self.statistics.rough_iqr if rough else self.statistics.iqr
         return min(self.statistics.sd, iqr / divisor) or self.statistics.sd
@@ -118,7 +118,7 @@ class Column:
     @lazy
     def flat(self) -> float:
         """A Gaussian bandwidth that leaves the density between two walls all but constant."""
-        walls = self.summary.walls_of(0)
+        walls = self.data.boundaries[0]
         return walls.length / self.unit / (2 if walls.periodic else 1)
 
     @lazy
@@ -137,7 +137,7 @@ class Column:
             return 0.0
         rest = ~self._heaps
         step = _grid_of(ties.values[rest], ties.counts[rest])[0]
-        return step if step > ties.blur else 0.0
+        return step if step > ties.min_gap else 0.0
 
     @lazy
     def _heaps(self) -> Array:
@@ -173,8 +173,8 @@ class Column:
     @lazy
     def pairs(self) -> PairMeans:
         if self.method == "direct":
-            return ExactPairs(self.summary, self.unit)
-        return LatticePairs(self.summary, self.unit, tied=self.step > 0)
+            return ExactPairs(self.data, self.unit)
+        return LatticePairs(self.data, self.unit, tied=self.step > 0)
 
     def curvature(self, k: int, g: float) -> float:
         """Estimate the integral of the squared k-th derivative, with a pilot bandwidth g."""

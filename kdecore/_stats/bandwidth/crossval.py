@@ -16,7 +16,7 @@ def unbiased(column: Column, h: float, tied_share: float = 0) -> float:
     """Estimate the integrated squared error at h, up to a constant."""
     pairs, kernel = column.pairs, constants_of(column.kernel)
     return pairs.mean(kernel.convolved, h) - 2 * pairs.mean_off_diagonal(
-        kernel.shape, h, tied_share
+        kernel.function, h, tied_share
     )
 
 
@@ -38,8 +38,8 @@ def likelihood(column: Column, h: float) -> float:
             f"lcv takes the log of the density, which a kernel of order {column.kernel.order} "
             'can make negative. Use "ucv", or a kernel of order 2.'
         )
-    shape = constants_of(column.kernel).shape
-    mean = mean_log_left_out(column.summary, shape, np.array([h * column.unit]), column.method)
+    shape = constants_of(column.kernel).function
+    mean = mean_log_left_out(column.data, shape, np.array([h * column.unit]), column.method)
     return -mean - math.log(column.unit)
 
 

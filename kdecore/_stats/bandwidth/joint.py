@@ -20,6 +20,7 @@ from kdecore._stats.bandwidth.column import FLOOR_STEPS, GAUSSIAN, Column
 from kdecore._stats.bandwidth.search import minimise, search_failed
 from kdecore._sums.joint_pairs import JointPairs
 from kdecore._sums.leave_out import mean_log_left_out
+from kdecore._sums.problem import Method
 
 MIN_EIGENVALUE = 0.01  # of the correlations in a pilot's formula, which collinearity would break
 COLLINEAR = 1e-10
@@ -41,14 +42,12 @@ class Table:
     """Columns that bandwidths can be chosen for. Lengths are in units of each one's scale."""
 
     def __init__(
-        self, summary: Dataset, kernel: Kernel, method: str, steps: list[float | None]
+        self, data: Dataset, kernel: Kernel, method: Method, steps: list[float | None]
     ) -> None:
-        self.summary, self.kernel, self.method = summary, kernel, method
-        self.d, self.n = summary.d, summary.size
+        self.data, self.kernel, self.method = data, kernel, method
+        self.d, self.n = data.d, data.n_eff
         self.columns = [
-            Column(
-                summary.columns([j]), kernel, method, steps[j], column_label(summary.sample.axes, j)
-            )
+            Column(data.columns([j]), kernel, method, steps[j], column_label(data.axes, j))
             for j in range(self.d)
         ]
 
@@ -78,19 +77,19 @@ class Table:
 
     @lazy
     def pairs(self) -> JointPairs:
-        return JointPairs(self.summary, self.units, self.method)
+        return JointPairs(self.data, self.units, self.method)
 
     @lazy
     def covariance(self) -> Floats:
         """In units, and without far outliers."""
         medians = [column.statistics.median for column in self.columns]
-        return robust_covariance(self.summary, np.array(medians), self.units)
+        return robust_covariance(self.data, np.array(medians), self.units)
 
     @lazy
     def correlation(self) -> Floats:
         sd = np.sqrt(np.diag(self.covariance))
         sd = np.where(sd > 0, sd, 1)
-        linear = [not self.summary.walls_of(j).periodic for j in range(self.d)]
+        linear = [not self.data.boundaries[j].periodic for j in range(self.d)]
         matrix = self.covariance / sd / sd[:, None] * np.outer(linear, linear)
         np.fill_diagonal(matrix, 1)
         return matrix
@@ -98,7 +97,7 @@ class Table:
     def require_independent(self) -> None:
         variances, directions = np.linalg.eigh(self.correlation)
         if variances[0] < COLLINEAR:
-            names = column_labels(self.summary.sample.axes, np.abs(directions[:, 0]) > 1e-4)
+            names = column_labels(self.data.axes, np.abs(directions[:, 0]) > 1e-4)
             raise ValueError(
                 f"The values in {names} are collinear, so no rule can find a bandwidth matrix. "
                 "Drop one of them, or use a bandwidth for each column."
@@ -107,7 +106,7 @@ class Table:
 
 def derivative_mean(pairs: JointPairs, axes: tuple[int, ...], g: Floats) -> float:
     """The mean over pairs of a Gaussian of widths g, differentiated once along each of `axes`."""
-    d = pairs.summary.d
+    d = pairs.data.d
     shapes = [NORMAL.derivative(axes.count(j)) for j in range(d)]
     return pairs.mean(shapes, g) / float(g[list(axes)].prod())
 
@@ -195,7 +194,7 @@ def unbiased_cv(table: Table) -> Floats:
 
     def criterion(h: Floats) -> float:
         square = table.pairs.mean([shapes.convolved] * table.d, h * widening)
-        cross = table.pairs.mean_off_diagonal([shapes.shape] * table.d, h * widening)
+        cross = table.pairs.mean_off_diagonal([shapes.function] * table.d, h * widening)
         return (square - 2 * cross) / variance
 
     return _search(table, criterion, 1e-4, banded=True)
@@ -206,7 +205,7 @@ def likelihood_cv(table: Table) -> Floats:
     gain = table.reference**-4  # brings the criterion's curvature to about 1
 
     def criterion(h: Floats) -> float:
-        return -gain * mean_log_left_out(table.summary, NORMAL, h * table.units, table.method)
+        return -gain * mean_log_left_out(table.data, NORMAL, h * table.units, table.method)
 
     offset = criterion(np.maximum(table.reference, table.floors))
     return _search(table, lambda h: criterion(h) - offset, 1e-4)

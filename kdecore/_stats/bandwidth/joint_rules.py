@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._data.domain import whole_space
+from kdecore._data.whitened import whiten
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import FLOOR_STEPS, Selection
 from kdecore._stats.bandwidth.joint import (
@@ -78,8 +78,7 @@ def choose_matrix(table: Table, name: Any) -> Selection:
     if rule == "normal_reference":
         matrix = normal_matrix(table)
     else:
-        plain = whole_space(table.d)
-        _, sphered = plain.whiten(table.summary, table.covariance * units, table.reference)
+        sphered = whiten(table.data, table.covariance * units, table.reference)
         matrix = plugin_matrix(table, sphered)
     note = ""
     if automatic or rule == "plugin":

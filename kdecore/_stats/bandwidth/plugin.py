@@ -84,7 +84,11 @@ def improved_sheather_jones(column: Column) -> float | None:
 
 def _self_piloted(column: Column) -> Function:
     """The Gaussian-scale bandwidth that is best if the estimate at h has the true curvature."""
-    bend = constants_of(column.kernel).convolved_bend if column.kernel.order == 2 else None
+    bend = (
+        constants_of(column.kernel).convolved_second_derivative
+        if column.kernel.order == 2
+        else None
+    )
     if bend is None:
         return lambda h: best_bandwidth(column, column.curvature(2, math.sqrt(2) * h))
 

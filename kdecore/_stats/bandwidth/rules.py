@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kdecore._input.checks import check_choice
+from kdecore._kernels.functions import NORMAL
+from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._stats.bandwidth.column import FLOOR_STEPS, GAUSSIAN, MIN_SIZE, Choice, Column
 from kdecore._stats.bandwidth.crossval import (
     maximise_likelihood,
@@ -88,11 +90,11 @@ def without_atoms(column: Column, rule: str) -> tuple[Column, str]:
         return column, ""
     if not len(column.atoms):
         return column, ""
-    others = column.summary.without(column.atoms)
-    if others.size < MIN_SIZE:
+    others = column.data.without(column.atoms)
+    if others.n_eff < MIN_SIZE:
         return column, ""
     rest = Column(others, column.kernel, column.method, column.resolution)
-    share = 1 - others.total / column.summary.total
+    share = 1 - others.total / column.data.total
     places = " and ".join(f"{atom:g}" for atom in column.atoms)
     places = places if len(column.atoms) < 5 else f"{len(column.atoms)} values"
     return rest, f", leaving out the {share:.0%} of the data at {places}"
@@ -120,7 +122,12 @@ def _automatic(column: Column) -> Choice:
     if not found:
         return _last_resort(column)
     h, name = min(found)
-    if name == "sj" and len(found) == 1 and column.summary.sketched and not column.step:
+    if (
+        name == "sj"
+        and len(found) == 1
+        and column.data.narrowest(NORMAL, MAX_TOL)[0]
+        and not column.step
+    ):
         name = "sj, as isj has no root that the sketch resolves"
     return Choice(_convert(column, h), name)
 

@@ -1,11 +1,12 @@
 """From the caller's `bandwidth` or `bandwidth_matrix` to numbers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from kdecore._data.dataset import Dataset
-from kdecore._data.domain import Support
+from kdecore._data.domain import Domain
 from kdecore._input.arguments import per_column, square_by_name
 from kdecore._input.axes import as_array, column_labels, column_names
 from kdecore._input.checks import check_bandwidth, check_number
@@ -15,61 +16,64 @@ from kdecore._stats.bandwidth.column import GAUSSIAN, Column, Selection
 from kdecore._stats.bandwidth.joint import Table
 from kdecore._stats.bandwidth.joint_rules import MATRIX_RULES, choose_jointly, choose_matrix
 from kdecore._stats.bandwidth.rules import choose, rule_name
+from kdecore._sums.problem import Method
 
 
-def read_resolution(resolution: Any, summary: Dataset, support: Support) -> list[float | None]:
+def read_resolution(
+    resolution: Any, data: Dataset, domains: Sequence[Domain]
+) -> list[float | None]:
     """Steps on the engine's scale. A transform stretches one as it does at the median."""
     if resolution is None:
-        return [None] * summary.d
-    steps = per_column("resolution", resolution, column_names(summary.sample.axes), None)
-    for j, (axis, domain) in enumerate(zip(summary.sample.axes, support.domains, strict=True)):
+        return [None] * data.d
+    steps = per_column("resolution", resolution, column_names(data.axes), None)
+    for j, (axis, domain) in enumerate(zip(data.axes, domains, strict=True)):
         if steps[j] is not None:
             steps[j] = check_number("resolution", axis.length(steps[j], "resolution"))
             if steps[j] < 0:
                 raise ValueError(f"resolution is {resolution!r}. Pass 0 or more, or None.")
             if domain.transform:
-                median = Column(summary.columns([j])).statistics.median
-                steps[j] *= float(domain.slope(domain.outward(np.array(median))))
+                median = Column(data.columns([j])).statistics.median
+                steps[j] *= float(domain.slope(domain.inverse(np.array(median))))
     return steps
 
 
 def select(
-    summary: Dataset, bandwidth: Any, kernel: Kernel, method: str, steps: list[float | None]
+    data: Dataset, bandwidth: Any, kernel: Kernel, method: Method, steps: list[float | None]
 ) -> Selection:
     if not isinstance(bandwidth, str):
-        widths = per_column("bandwidth", bandwidth, column_names(summary.sample.axes))
-        given = zip(summary.sample.axes, widths, strict=True)
+        widths = per_column("bandwidth", bandwidth, column_names(data.axes))
+        given = zip(data.axes, widths, strict=True)
         return Selection([check_bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
-    if summary.d > 1:
-        table = Table(summary, kernel, method, steps)
+    if data.d > 1:
+        table = Table(data, kernel, method, steps)
         return choose_jointly(table, bandwidth)
     rule = "dpi" if bandwidth.lower() == "plugin" else rule_name(bandwidth)
-    h, reason, irregular = choose(Column(summary, kernel, method, steps[0]), rule)
+    h, reason, irregular = choose(Column(data, kernel, method, steps[0]), rule)
     return Selection([h], reason, irregular)
 
 
 def select_matrix(
-    summary: Dataset, given: Any, kernel: Kernel, method: str, steps: list[float | None]
+    data: Dataset, given: Any, kernel: Kernel, method: Method, steps: list[float | None]
 ) -> Selection:
     if kernel != GAUSSIAN:
         raise ValueError("bandwidth_matrix is for the Gaussian kernel of order 2. Pass bandwidth.")
-    if summary.walls:
+    if data.bounded:
         raise ValueError(
             "A tilted kernel cannot be reflected or wrapped. With bounds or a period, pass a "
             "bandwidth for each column in place of bandwidth_matrix."
         )
     if not isinstance(given, str):
-        matrix = _read_matrix(given, summary)
+        matrix = _read_matrix(given, data)
         return Selection(np.sqrt(np.diag(matrix)).tolist(), "given", False, matrix)
-    if summary.d == 1:
-        return select(summary, rule_name(given, MATRIX_RULES), kernel, method, steps)
-    table = Table(summary, kernel, method, steps)
+    if data.d == 1:
+        return select(data, rule_name(given, MATRIX_RULES), kernel, method, steps)
+    table = Table(data, kernel, method, steps)
     return choose_matrix(table, given)
 
 
-def _read_matrix(given: Any, summary: Dataset) -> Floats:
-    given = square_by_name("bandwidth_matrix", given, column_names(summary.sample.axes))
-    d, matrix = summary.d, np.atleast_2d(as_array(given, "bandwidth_matrix")).astype(float)
+def _read_matrix(given: Any, data: Dataset) -> Floats:
+    given = square_by_name("bandwidth_matrix", given, column_names(data.axes))
+    d, matrix = data.d, np.atleast_2d(as_array(given, "bandwidth_matrix")).astype(float)
     if matrix.shape != (d, d) or not np.isfinite(matrix).all():
         raise ValueError(f"bandwidth_matrix must be a finite matrix of shape ({d}, {d}).")
     involved = np.diag(matrix) <= 0
@@ -81,7 +85,7 @@ def _read_matrix(given: Any, summary: Dataset) -> Floats:
         variances, directions = np.linalg.eigh(correlation)
         involved = (np.abs(directions[:, 0]) > 1e-4) & (variances[0] < 1e-13)
     if involved.any():
-        names = column_labels(summary.sample.axes, involved)
+        names = column_labels(data.axes, involved)
         raise ValueError(
             f"bandwidth_matrix is not positive definite in {names}. Pass the kernel's covariance."
         )

@@ -1,86 +1,71 @@
 """The inverse of the distribution function of one column."""
 
+import itertools
+import math
+
 import numpy as np
 from scipy.optimize.elementwise import find_root
 
-from kdecore._data.scatter import SPLINE_ORDER, interpolate
-from kdecore._data.statistics import Statistics
-from kdecore._density.kernel_density import Fit
-from kdecore._density.nodes import linspace
-from kdecore._density.reflected import tail
-from kdecore._input.axes import strided_subsample
+from kdecore._data.scatter import interpolate
+from kdecore._density.density import Density
+from kdecore._kernels.functions import BELOW
+from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._kernels.tolerance import GAUSSIAN_UNDERFLOW_RADIUS, MAX_TOL
-from kdecore._native.arrays import Array, Floats
+from kdecore._native.arrays import Array, Floats, linspace
 
 # A table's end goes this many bandwidths past the data, as far as is needed.
-DEPTHS = (3, 8, GAUSSIAN_UNDERFLOW_RADIUS)
-KNOTS = np.array([1e-3, 0.02, 0.98, 1 - 1e-3])  # shares of the data
-TABLE_NODES = (256, 1024, 4096, 1024, 256)  # evenly spaced between those and the data's ends
+DEPTHS = (1, 3, 8, GAUSSIAN_UNDERFLOW_RADIUS + 1)
+TAIL_NODES = 32  # from each depth to the next
 NEWTON_STEPS = 3  # with the table's slope; they leave the root finder little to do
 TABLE_ERROR = 10  # twice the most that a table can be off by, in units of the error allowed
 QUERIES_PER_CELL = 128  # of a spline through evenly spaced shares
 MIN_CELLS = 2**9  # fewer would be too coarse to use
 
 
-def quantiles(fit: Fit, q: Floats, side: int) -> Floats:
-    """The points, on the engine's scale, with these shares of the mass on that side of them."""
-    solver = _Solver(fit, side, len(q))
-    if len(q) < QUERIES_PER_CELL * MIN_CELLS:
-        return solver.solve(q)
-    y = solver.interpolate(q)
+def quantiles(density: Density, q: Floats, side: int) -> Floats:
+    """The points with these shares of one column's mass on that side of them."""
+    many = len(q) >= QUERIES_PER_CELL * MIN_CELLS
+    solver = _Solver(density.untransformed, side, len(q) // 2 if many else 0)
+    y = solver.interpolate(q) if many else np.full(len(q), np.nan)
     rest = np.flatnonzero(np.isnan(y))
     y[rest] = solver.solve(q[rest])
-    return y
+    return density.domains[0].inverse(y)
 
 
 class _Solver:
     """A table of both tails, which gives each root a first guess and a bracket."""
 
-    def __init__(self, fit: Fit, side: int, count: int) -> None:
-        self.fit, self.side = fit, side
-        statistics, h = Statistics(fit.summary), fit.h[0]
-        (low,), (high,) = fit.summary.extent
-        self.walls = walls = fit.summary.walls_of(0)
-        knots = np.array([low, *statistics.rough_quantiles(KNOTS).clip(low, high), high])
-        knots += np.maximum(h, np.spacing(np.abs(knots))) * [-1, -1, 0, 0, 1, 1]
-        nodes = [
-            *map(linspace, knots, knots[1:], TABLE_NODES),
-            strided_subsample(statistics.points.x[0], 256),
-        ]
-        if count >= QUERIES_PER_CELL * MIN_CELLS:  # sparse tails have steps as narrow as h
-            x = fit.summary.points(h).sorted().x[0]
-            nodes.append(
-                strided_subsample(np.add.outer(x, h * np.array([-1, 0, 1])).ravel(), count // 2)
-            )
-        if walls.periodic:
-            nodes.append(linspace(walls.low, walls.high, 256))
-        self.nodes = np.unique(np.concatenate(nodes).clip(walls.low, walls.high))
+    def __init__(self, density: Density, side: int, steps: int) -> None:
+        self.density, self.features, self.side = density, density.features, side
+        self.nodes = self.features.cdf_nodes(steps)
         self._tables: dict[int, tuple[Floats, Floats]] = {}
-        self.ends = {1: walls.low, -1: walls.high}
-        wraps = walls.periodic and (low - h < walls.low or high + h > walls.high)
-        if fit.shape.pieces and not wraps:
-            self.ends = {1: max(low - h, walls.low), -1: min(high + h, walls.high)}
+
+    def _tail(self, y: Floats, way: int) -> Floats:
+        return self.density.tail_mass(y[None], way)
+
+    def _end(self, reach: float, way: int) -> float:
+        low, high = self.features.span(reach)
+        return low if way == BELOW else high
 
     def _table(self, way: int, least: float) -> tuple[Floats, Floats]:
         """Nodes in the order of rising mass on that side, from at most `least`, and that mass."""
         if way not in self._tables:
-            self._tables[way] = self.nodes[::way], tail(self.fit, self.nodes[::way], way)
+            self._tables[way] = self.nodes[::way], self._tail(self.nodes[::way], way)
         nodes, table = self._tables[way]
-        for depth in DEPTHS:
+        for inner, outer in itertools.pairwise(DEPTHS):
             if table[0] > least:
-                more = nodes[0] - way * self.fit.h[0] * linspace(depth, 1 / 16, 64)
-                more = more.clip(self.walls.low, self.walls.high)
-                nodes, table = np.append(more, nodes), np.append(tail(self.fit, more, way), table)
+                more = linspace(self._end(outer, way), self._end(inner, way), TAIL_NODES + 1)[:-1]
+                nodes, table = np.append(more, nodes), np.append(self._tail(more, way), table)
         return nodes, np.maximum.accumulate(table)
 
     def _allowed(self, shares: Floats) -> Floats:
         """The error in a share: absolute in the middle, relative in the tails."""
-        return max(min(self.fit.tol, MAX_TOL), 1e-14) * np.minimum(0.25, 20 * shares)
+        return max(min(self.density.tol, MAX_TOL), 1e-14) * np.minimum(0.25, 20 * shares)
 
     def _error(self, y: Floats, shares: Floats, way: int) -> Floats:
         """In units of what is allowed."""
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            errors = (tail(self.fit, y, way) - shares) / self._allowed(shares)
+            errors = (self._tail(y, way) - shares) / self._allowed(shares)
         return np.where(errors == errors, errors.clip(-1e100, 1e100), 1e100)
 
     def _halves(self, q: Floats) -> list[tuple[Array, Floats, int]]:
@@ -92,7 +77,7 @@ class _Solver:
     def solve(self, q: Floats) -> Floats:
         y = np.full(len(q), np.nan)
         for index, shares, way in self._halves(q):
-            y[index] = self.ends[way]
+            y[index] = self._end(math.inf, way)
             if (inside := shares > 0).any():
                 y[index[inside]] = self._solve_tail(shares[inside], way)
         return y
@@ -155,14 +140,14 @@ class _Solver:
 
         def spline(at: Floats) -> Floats:
             origin, step = np.zeros(1), np.array([1 / cells])
-            return interpolate(lattice, origin, step, at[None], self.fit.summary.runner, order=4)[0]
+            return interpolate(lattice, origin, step, at[None], self.density.runner, order=4)[0]
 
         middles = shares[:-1] + 0.5 / cells
-        good = (np.abs(np.diff(y)) < self.fit.h[0] / 2) & self._hold(spline(middles), middles)
+        good = (np.abs(np.diff(y)) < self.features.h / 2) & self._hold(spline(middles), middles)
         lattice[np.flatnonzero(~good) + 1] = np.nan
         y = spline(q)
         # A compact kernel's kinks can hide between the checks.
-        return np.where(self._hold(y, q), y, np.nan) if self.fit.shape.pieces else y
+        return np.where(self._hold(y, q), y, np.nan) if self.features.has_kinks else y
 
     def _hold(self, y: Floats, q: Floats) -> Array:
         good = np.zeros(len(q), bool)

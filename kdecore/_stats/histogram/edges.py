@@ -7,7 +7,7 @@ import numpy as np
 
 from kdecore._data.counts import BinEdges
 from kdecore._data.dataset import Dataset
-from kdecore._data.domain import Support
+from kdecore._data.domain import WHOLE_LINE
 from kdecore._input.arguments import is_vectors_by_name, pair_per_column, per_column
 from kdecore._input.axes import Axis, column_label, column_names
 from kdecore._input.checks import check_choice, check_int, check_number, is_sequence
@@ -20,8 +20,8 @@ MAX_BINS = 2**26  # 512 MiB a thread
 MAX_HISTOGRAM_AXES = 10
 
 
-def read_bins(summary: Dataset, bins: Any, given_range: Any, resolution: Any) -> list[BinEdges]:
-    d, axes = summary.d, summary.sample.axes
+def read_bins(data: Dataset, bins: Any, given_range: Any, resolution: Any) -> list[BinEdges]:
+    d, axes = data.d, data.axes
     if d > MAX_HISTOGRAM_AXES:
         raise ValueError(
             f"A histogram has at most {MAX_HISTOGRAM_AXES} axes, and the data have {d:,} columns. "
@@ -32,15 +32,15 @@ def read_bins(summary: Dataset, bins: Any, given_range: Any, resolution: Any) ->
         each = per_column("bins", bins, names, "auto")
     else:
         each = [bins] * d
-    steps = read_resolution(resolution, summary, Support.read(axes, None, None, None))
-    most = max(int(summary.observations ** (1 / d) + 1e-9), 1)
+    steps = read_resolution(resolution, data, [WHOLE_LINE] * d)
+    most = max(int(data.n_samples ** (1 / d) + 1e-9), 1)
     most = min(most, int(MAX_BINS ** (1 / d)) - 1)
     given = [choice for choice in each if not isinstance(choice, str)]
     sizes = [len(c) - 1 if is_sequence(c) else check_int("bins", c, 1) for c in given]
     _require_few(sizes)
     found = []
     for j, pair in enumerate(pair_per_column("range", given_range, names)):
-        column, choice = summary.columns([j]), each[j]
+        column, choice = data.columns([j]), each[j]
         low, high = (_read_end(axes[j], end) for end in pair)
         if isinstance(choice, str):
             rule = check_choice("bins", choice, BIN_RULES)
@@ -67,8 +67,8 @@ def _read_end(axis: Axis, end: Any) -> float | None:
 
 
 def _ends(column: Dataset, low: Any, high: Any, given: tuple[Any, Any]) -> tuple[float, float]:
-    low = column.extent[0][0] if low is None else low
-    high = column.extent[1][0] if high is None else high
+    low = column.scan()[0][0] if low is None else low
+    high = column.scan()[1][0] if high is None else high
     if low == high and all(end is None for end in given):
         return low - 0.5, high + 0.5  # as NumPy does
     if not low < high:
@@ -77,15 +77,9 @@ def _ends(column: Dataset, low: Any, high: Any, given: tuple[Any, Any]) -> tuple
 
 
 def _even(column: Dataset, size: int, low: float, high: float, given: tuple[Any, Any]) -> Floats:
-    if (grain := column.grain) and all(end is None for end in given):
-        low -= low % grain
-        return low + np.arange(size + 1) * (((high - low) / size // grain + 1) * grain)
-    edges = np.linspace(low, high, size + 1)
-    if column.sketched and not column.rereadable and all(end is None for end in given):
-        # A sketch knows a tied value only to rounding, so an edge on one goes just below it.
-        step = column.survey.step
-        edges[1:-1] -= 1e-3 * step * (edges[1:-1] % step > 0)
-    return edges
+    if all(end is None for end in given):
+        return column.even_edges(low, high, size)
+    return np.linspace(low, high, size + 1)
 
 
 def _read_edges(values: Any) -> Floats:

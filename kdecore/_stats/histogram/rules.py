@@ -4,9 +4,6 @@ import math
 
 import numpy as np
 
-from kdecore._data.binning import rows_between
-from kdecore._data.dataset import Dataset
-from kdecore._input.sample import Sample
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import Column
 from kdecore._stats.bandwidth.plugin import two_stage_curvature
@@ -39,15 +36,15 @@ def _automatic(column: Column) -> float:
 
 def _cross_validated(column: Column) -> float:
     """Rudemo (1982). On long data, trial edges lie on those of cells, so the counts are exact."""
-    summary, points = column.summary, column.statistics.points
+    data, points = column.data, column.statistics.points
     x, quantum, origin = points.x[0], column.step, _origin(column, None)
-    if summary.binned and not column.step and summary.survey.step > 1e-9 * column.unit:
-        quantum = summary.survey.step
+    if not column.step and column.statistics.cell_width > 1e-9 * column.unit:
+        quantum = column.statistics.cell_width
         origin -= origin % quantum
     widest = OVERSMOOTHED_WIDTH * min(column.statistics.sd, 3 * column.unit) * column.n ** (-1 / 3)
     widths = widest * np.geomspace(1 / 24, 1.5, TRIAL_WIDTHS)
     widths = np.unique(np.maximum(np.rint(widths / quantum), 1)) * quantum if quantum else widths
-    totals = np.append(0, np.cumsum(points.masses)) / summary.total
+    totals = np.append(0, np.cumsum(points.masses)) / data.total
 
     def criterion(width: float) -> float:
         bins = np.floor((x - math.fmod(origin, width)) / width)
@@ -69,10 +66,10 @@ BIN_RULES = {
 
 def _origin(column: Column, low: float | None) -> float:
     """The first edge. On rounded data it lies halfway between two possible values."""
-    low = column.summary.extent[0][0] if low is None else low
+    low = column.data.scan()[0][0] if low is None else low
     if not column.step:
         return low
-    ties, anchor = column.statistics.ties, float(column.summary.pilot[0, 0])
+    ties, anchor = column.statistics.ties, float(column.data.subsample()[0, 0])
     if ties is not None and ties.single.any():
         anchor = ties.values[(ties.counts * ties.single).argmax()]
     anchor += column.step / 2
@@ -81,22 +78,9 @@ def _origin(column: Column, low: float | None) -> float:
 
 def _with_fine_step(column: Column) -> Column:
     """Rounding too fine for a long column's cells to show is found in the rows near its median."""
-    summary = column.summary
-    if column.step or column.resolution == 0 or summary.sketched or not summary.binned:
+    if column.step or column.resolution == 0 or not (near := column.statistics.near_median()):
         return column
-    if not len(summary.repeats):
-        return column
-    span = column.statistics.median + summary.survey.step * np.array([-8, 8])
-    rows, _ = rows_between(summary.sample, np.array([span, span]))
-    if not rows.n or rows.extent[0] == rows.extent[1]:
-        return column
-    near = Sample(
-        rows.x,
-        summary.sample.axes,
-        rows.weights if summary.sample.counted else None,
-        summary.sample.counted,
-    )
-    return Column(summary, resolution=Column(Dataset(near, True)).step)
+    return Column(column.data, resolution=Column(near).step)
 
 
 def edges_by_rule(
@@ -106,8 +90,8 @@ def edges_by_rule(
     width = BIN_RULES[rule](column) * column.n ** (1 / 3 - 1 / (2 + d))
     column = _with_fine_step(column)
     low = _origin(column, ends[0])
-    high = column.summary.extent[1][0] if ends[1] is None else ends[1]
-    grain = column.summary.grain
+    high = column.data.scan()[1][0] if ends[1] is None else ends[1]
+    grain = column.data.edge_grain
     quantum = max(column.step, grain)
     low -= low % grain if grain and not column.step else 0
     span = math.ceil((high - low) / quantum) * quantum if quantum else high - low
@@ -135,12 +119,10 @@ def _cover(column: Column, low: float, high: float, width: float, most: int) -> 
     if count <= min(most, MAX_EVEN_BINS):
         found = low + width * np.arange(count + 1.0)
     else:
-        summary = column.summary
-        if summary.binned:
-            cells = summary.cells(width)
+        x = column.statistics.points.x[0]
+        if column.statistics.cell_width:
+            cells = column.data.moment_bins(width)
             x = np.concatenate([cells.edges, cells.edges + cells.step])
-        else:
-            x = summary.rows.x[0]
         # Measured from among the data, so that an outlier at the low end costs no digits.
         start = column.statistics.median
         start -= math.fmod(start - low, width) if count < 2**40 else 0

@@ -51,7 +51,7 @@ class ResamplingCells:
         """The blocks that can reach any of these points."""
         near = np.ones(len(self.starts), bool)
         for axis, reach in enumerate(self.influence.reach):
-            images = self.influence.fit.summary.walls_of(axis).images(reach)
+            images = self.influence.density.data.boundaries[axis].images(reach)
             ends = np.sort([image(np.array([y[axis].min(), y[axis].max()])) for image in images])
             reached = (self._high[axis] >= ends[:, :1] - reach) & (
                 self._low[axis] <= ends[:, 1:] + reach

@@ -36,10 +36,10 @@ class SamplingDesign(ABC):
     atoms: ResamplingCells
 
     def __init__(self, influence: Influence) -> None:
-        self.influence, self.summary = influence, influence.fit.summary
+        self.influence, self.data = influence, influence.density.data
         # The cells of atoms. Kinks and jumps need narrower ones than a Gaussian.
-        self.compact = influence.plain.pieces > 0
-        self.steps = np.array(influence.fit.h) / (8 if self.compact else 2)
+        self.compact = influence.plain.is_compact
+        self.steps = np.array(influence.density.h) / (8 if self.compact else 2)
 
     @abstractmethod
     def variance(self, y: Floats, mean: Floats) -> Floats:
@@ -76,12 +76,12 @@ class RowDesign(SamplingDesign):
     @lazy
     def _squares(self) -> ResamplingCells:
         """Atoms whose masses are the sums of squared weights."""
-        squared = self.summary.squared
+        squared = self.data.squared
         if squared.d == 1:
             return ResamplingCells(
                 squared.points(self.steps.item(0) / (8 if self.compact else 4)), self.influence
             )
-        rows = squared.positive_rows
+        rows = squared.positive_points()
         return ResamplingCells(
             rows if rows.n < 16 * MAX_RESAMPLED_ROWS else group_points(rows, self.steps / 1.5)[0],
             self.influence,
@@ -89,30 +89,30 @@ class RowDesign(SamplingDesign):
 
     def variance(self, y: Floats, mean: Floats) -> Floats:
         atoms, sums = self._squares, np.zeros(len(mean))
-        far = self.summary.squared.total
+        far = self.data.squared.total
         for block, table in atoms.tables(y):
             table -= mean[:, None]
             sums += np.einsum("ij,ij,j->i", table, table, atoms.masses[block_slice(block)])
             far -= atoms.masses[block_slice(block)].sum()
-        return (sums + max(far, 0) * mean**2) / self.summary.total**2
+        return (sums + max(far, 0) * mean**2) / self.data.total**2
 
     def _cells(self) -> tuple[Points, Floats]:
         """Atoms, and the weight of one row in each: the sum of squared weights over the sum."""
-        summary, squared = self.summary, self.summary.squared
-        if summary.d == 1 and (summary.sample.rows > MAX_RESAMPLED_ROWS or summary.binned):
+        data, squared = self.data, self.data.squared
+        if data.d == 1 and data.n_samples > MAX_RESAMPLED_ROWS:
             # Two points to a cell allow wider cells than one does.
             step = self.steps.item(0) * (1 if self.compact else 2)
-            cells, other = summary.cells(step), squared.cells(step)
+            cells, other = data.moment_bins(step), squared.moment_bins(step)
             points = cells.points()
             squares = np.zeros(len(cells))  # a weight's square can be too small to show
             squares[np.searchsorted(cells.edges, other.edges)] = other.masses
             own = np.searchsorted(cells.edges, points.x[0], side="right") - 1
             return points, (squares / cells.masses)[own]
-        rows = summary.positive_rows
+        rows = data.positive_points()
         if rows.n <= MAX_RESAMPLED_ROWS:
-            return rows, squared.positive_rows.masses / rows.masses
+            return rows, squared.positive_points().masses / rows.masses
         points, labels = group_points(rows, self.steps)
-        return points, np.bincount(labels, squared.positive_rows.masses) / points.masses
+        return points, np.bincount(labels, squared.positive_points().masses) / points.masses
 
     def _draws(self, size: int, normal: bool, rng: np.random.Generator) -> tuple[Draw, Floats]:
         points, units = self._cells()
@@ -127,7 +127,7 @@ class RowDesign(SamplingDesign):
 
         @lru_cache(max(4, CACHE_BYTES // (4 * size * BLOCK)))
         def draw(block: int) -> Floats:
-            return deviations(block) * (units[block_slice(block)] / self.summary.total).astype(
+            return deviations(block) * (units[block_slice(block)] / self.data.total).astype(
                 np.float32
             )
 
@@ -135,7 +135,7 @@ class RowDesign(SamplingDesign):
             return np.sum([draw(block).sum(axis=1, dtype=float) for block in blocks[part]], axis=0)
 
         cost = size * BLOCK * (DRAW_COST if exact else 1)
-        gain = np.sum(self.summary.runner.map(add_up, len(blocks), cost, most=64), axis=0)
+        gain = np.sum(self.data.runner.map(add_up, len(blocks), cost, max_chunk=64), axis=0)
         return draw, gain
 
 
@@ -183,15 +183,15 @@ class ClusterDesign(SamplingDesign):
 
     def __init__(self, influence: Influence, cluster: Any) -> None:
         super().__init__(influence)
-        sample, rows = self.summary.sample, self.summary.own_rows("A band by cluster")
-        given = sample.rows if sample.kept is None else len(sample.kept)
-        cluster = align_to_labels(cluster, sample.index, given, "cluster")
+        rows, (kept, index, _) = self.data.rows("A band by cluster"), self.data.provenance
+        given = rows.n if kept is None else len(kept)
+        cluster = align_to_labels(cluster, index, given, "cluster")
         codes, _ = factorize(cluster, "cluster")
         if len(codes) != given:
             raise ValueError(
                 f"cluster has {len(codes):,} labels for {given:,} rows. Pass one each."
             )
-        codes = codes if sample.kept is None else codes[sample.kept]
+        codes = codes if kept is None else codes[kept]
         if missing := np.count_nonzero(codes < 0):
             raise ValueError(f"{missing:,} rows have no cluster. Label them, or drop them.")
         codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
@@ -202,7 +202,7 @@ class ClusterDesign(SamplingDesign):
             points, labels = group_points(rows, self.steps / (8 if rows.d == 1 else 1.5))
         self.atoms = ResamplingCells(points, influence)
         places = np.argsort(self.atoms.order)[labels]
-        self.shares = sparse.csc_array((rows.masses / rows.total, (codes, places)))
+        self.shares = sparse.csc_array((rows.masses / self.data.total, (codes, places)))
         self.totals = self.shares.sum(axis=1)
 
     def variance(self, y: Floats, mean: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from kdecore._density.kernel_density import Fit
+from kdecore._density.kernel_density import KernelEstimate, per_unit
 from kdecore._input.checks import check_choice, check_flag, check_int, check_number
 from kdecore._input.rng import as_generator
 from kdecore._native.arrays import Floats
@@ -60,24 +60,24 @@ def variances(design: SamplingDesign, y: Floats, mean: Floats) -> Floats:
     """Of the influence's mean, at any number of points."""
     out = mean * 0
     blocks = list(query_blocks(y, design.influence.reach))
-    with design.summary.runner.bar(y.shape[1], 1e6 * len(blocks)) as report:
+    with design.data.runner.bar(y.shape[1], 1e6 * len(blocks)) as report:
         for index in blocks:
             out[index] = design.variance(y[:, index], mean[index])
             report(len(index))
     return out
 
 
-def _band_widths(fit: Fit, undersmooth: bool) -> list[float]:
+def _band_widths(estimate: KernelEstimate, undersmooth: bool) -> list[float]:
     """The band's bandwidths. Where the estimate does not show the data's rounding, nor may they.
 
     A corrected kernel passes more of the ripple, as a higher order does.
     """
-    widths = []
-    for axis, h in enumerate(fit.h):
-        width = h * fit.summary.size**-UNDERSMOOTHING if undersmooth else h
-        if fit.support.root is None and fit.summary.size >= MIN_SIZE:
-            (low,), (high,) = (summary := fit.summary.columns([axis])).extent
-            if low < high and (column := Column(summary, fit.kernel)).step:
+    density, widths = estimate.kernel_scale, []
+    for axis, h in enumerate(density.h):
+        width = h * density.data.n_eff**-UNDERSMOOTHING if undersmooth else h
+        if estimate.matrix is None and density.data.n_eff >= MIN_SIZE:
+            (low,), (high,) = (data := density.data.columns([axis])).scan()
+            if low < high and (column := Column(data, density.settings.kernel)).step:
                 floor = column.kernel_floor * column.unit
                 if h > 0.99 * floor:
                     width = max(width, floor * (1 if undersmooth else 1.25))
@@ -85,17 +85,20 @@ def _band_widths(fit: Fit, undersmooth: bool) -> list[float]:
     return widths
 
 
-def confidence_limits(fit: Fit, x: Floats, request: BandRequest, cluster: Any, rng: Any) -> Floats:
+def confidence_limits(
+    estimate: KernelEstimate, x: Floats, request: BandRequest, cluster: Any, rng: Any
+) -> Floats:
     """Rows of the centre, the lower and upper limits, and the standard error."""
     if np.isnan(x).any():
         raise ValueError("x has NaN values, at which there is no band. Remove them.")
+    density, (y, log_jacobian) = estimate.kernel_scale, estimate.pull_back(x)
     if request.bias != "ignore":
-        fit = fit.with_bandwidth(_band_widths(fit, request.bias == "undersmooth"))
-    y, outside = fit.support.inward(x)
-    influence = Influence(fit, request.bias == "robust")
+        widths = _band_widths(estimate, request.bias == "undersmooth")
+        density = density if widths == density.h else density.with_data(density.data, widths)
+    influence = Influence(density, request.bias == "robust")
     design = RowDesign(influence) if cluster is None else ClusterDesign(influence, cluster)
     mean = influence.mean(y)
-    centre = Influence(fit, True).mean(y) if request.bias == "plugin" else mean
+    centre = Influence(density, True).mean(y) if request.bias == "plugin" else mean
     error = np.sqrt(variances(design, y, mean))
     if request.simultaneous or request.bootstrap:
         # The Gaussian limit is simulated too, but its user expects the same answer each time.
@@ -107,9 +110,9 @@ def confidence_limits(fit: Fit, x: Floats, request: BandRequest, cluster: Any, r
     unseen = -math.log((1 - request.level) / 2) * influence.quantum
     lower, upper = np.minimum(centre + margins[0], centre), centre.clip(0) + margins[1].clip(0)
     rows = np.array([centre, lower, np.maximum(upper, unseen), error]).clip(0)
-    for h in fit.h:
+    for h in density.h:
         rows /= h
-    return fit.rescale(rows, x, outside)
+    return per_unit(rows, log_jacobian)
 
 
 def _resampled(
@@ -124,7 +127,7 @@ def _resampled(
         used = np.flatnonzero(mean >= SPARSE * quantum)
     largest = np.zeros(request.resamples)
     cost = 1e3 * request.resamples * len(used) / QUERY_BLOCK
-    with design.summary.runner.bar(len(used), cost) as report:
+    with design.data.runner.bar(len(used), cost) as report:
         for block in query_blocks(y[:, used], design.influence.reach):
             index = used[block]
             found = deviations(y[:, index], mean[index])

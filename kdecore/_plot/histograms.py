@@ -9,33 +9,32 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from kdecore._api.results import Band
+from kdecore._density.histogram import HistogramDensity
 from kdecore._input.axes import Axis
-from kdecore._native.arrays import Floats
 from kdecore._plot.views import SHARES, View, add_legend, crop, flat_axes, note_cropped
 
 
-def _in_view(edges: Floats, counts: Floats) -> slice:
+def _in_view(column: HistogramDensity) -> slice:
     """The bins that are left when long tails are cropped."""
-    quantiles = np.interp(SHARES, np.append(0, np.cumsum(counts)) / counts.sum(), edges)
-    low, high = crop(edges[0], edges[-1], quantiles, 0)
+    edges = column.bins[0].edges
+    low, high = crop(edges[0], edges[-1], column.features.rough_quantiles(SHARES), 0)
     return slice(np.searchsorted(edges, low, "right") - 1, np.searchsorted(edges, high))
 
 
-def histogram(
+def draw_histogram(
+    histogram: HistogramDensity,
     axes: Sequence[Axis],
-    edges: list[Floats],
-    density: Floats,
-    counts: Floats,
     ax: Axes | None,
     band: Band | None,
     style: dict[str, Any],
 ) -> Axes:
-    d = len(axes)
+    d, density, counts = len(axes), histogram.heights, histogram.counts
+    edges = [axis.edges for axis in histogram.bins]
     if d > 2 or (band and (d > 1 or np.shape(band.lower) != density.shape)):
         raise ValueError(
             "Plots are for one or two columns, and a band must be this histogram's, of one column."
         )
-    kept = tuple(_in_view(edges[j], counts if d == 1 else counts.sum(axis=1 - j)) for j in range(d))
+    kept = tuple(_in_view(histogram.marginal([j])) for j in range(d))
     edges = [x[part.start : part.stop + 1] for x, part in zip(edges, kept, strict=True)]
     ax, color = ax or flat_axes(), "0.3"
     views = [View(ax, "xy"[j], axes[j], x[-1] - x[0]) for j, x in enumerate(edges)]

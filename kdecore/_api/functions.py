@@ -1,0 +1,101 @@
+"""The calls that do a whole job without handing back an estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from kdecore._api.fitting import fit
+from kdecore._api.grids import evaluate_grid
+from kdecore._api.kde import KDE
+from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
+from kdecore._api.results import Grid
+from kdecore._kernels.catalogue import Kernel
+from kdecore._sums.problem import Method
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@suggests_options
+def density(
+    data: Any,
+    bandwidth: Any = "auto",
+    size: Any = None,
+    range: Any = None,
+    *,
+    kernel: str | Kernel = "gaussian",
+    adjust: float = 1.0,
+    bandwidth_matrix: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    nan_policy: NanPolicy = "raise",
+    resolution: Any = None,
+    bounds: Any = None,
+    period: Any = None,
+    transform: Any = None,
+    method: Method = "auto",
+    tol: float = 1e-6,
+    workers: int | None = None,
+    copy: bool = False,
+    progress: Progress = "auto",
+) -> Grid:
+    """Estimate a density on a grid: `KDE(data, bandwidth, ...).grid(size, range)`.
+
+    It keeps no copy of the data, and reads them only once where it can.
+
+    Examples
+    --------
+    >>> x, f = density([1.0, 2.0, 2.5, 4.0], 0.5, size=3, range=(1, 3))
+    >>> x, f.round(4)
+    (array([1., 2., 3.]), array([0.2287, 0.3475, 0.175 ]))
+    """
+    estimate, selection = fit(data, bandwidth, Options(locals()))
+    selection.warn()
+    if estimate.d > 1:  # so that an error names the column
+        estimate.data.scan()
+    return evaluate_grid(estimate, estimate.data.axes, size, range)
+
+
+@suggests_options
+def plot_groups(
+    groups: Any,
+    ax: Axes | None = None,
+    band: bool = False,
+    range: Any = None,
+    *,
+    bandwidth: Any = "auto",
+    kernel: str | Kernel = "gaussian",
+    adjust: float = 1.0,
+    bandwidth_matrix: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    nan_policy: NanPolicy = "raise",
+    resolution: Any = None,
+    bounds: Any = None,
+    period: Any = None,
+    transform: Any = None,
+    method: Method = "auto",
+    tol: float = 1e-6,
+    workers: int | None = None,
+    copy: bool = False,
+    progress: Progress = "auto",
+) -> Axes:
+    """Draw a labelled curve for each group on one Axes, over a common `range`.
+
+    Each group is a `KDE` of one column, or data for `KDE` with the other options. `groups` is a
+    dict, or pairs such as a pandas `groupby` gives.
+    """
+    options = dict(locals())
+    for own in ("groups", "ax", "band", "range"):
+        del options[own]
+    from kdecore._plot import curves
+
+    found = {}
+    for label, group in groups.items() if isinstance(groups, Mapping) else groups:
+        kde = group if isinstance(group, KDE) else KDE(group, **options)
+        kde._require_one_column("plot_groups")
+        found[label] = kde._curve(band)
+    if not found:
+        raise ValueError("There are no groups. Pass a dict from labels to data.")
+    return curves.draw_groups(found, ax, range)

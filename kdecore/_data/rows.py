@@ -1,0 +1,211 @@
+"""Data in memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kdecore._data.binning import bin_between, bin_moments, rows_between
+from kdecore._data.boundary import Boundary
+from kdecore._data.counts import BinEdges, count_rows
+from kdecore._data.dataset import Dataset
+from kdecore._data.moment_bins import MomentBins, power_of_two
+from kdecore._data.points import Points
+from kdecore._data.statistics import (
+    IQR_OF_NORMAL,
+    QUARTILES,
+    SINGLE_VALUE,
+    BinnedStatistics,
+    RowStatistics,
+    Statistics,
+)
+from kdecore._input.axes import strided_subsample
+from kdecore._input.box import Box
+from kdecore._input.sample import Sample
+from kdecore._kernels.functions import KernelFunction
+from kdecore._native.arrays import Floats, lazy
+
+MAX_UNBINNED_ROWS = 2**14  # up to here, working on the rows is as quick as binning them first
+FINE_BINS_PER_BANDWIDTH = 64  # to a normal-reference one: enough for one an eighth as wide
+REPEAT_ROWS = 4096  # among which a value held by a few rows in a thousand shows twice
+
+
+def in_memory(sample: Sample, boundaries: Sequence[Boundary] = (), prebin: bool = True) -> Rows:
+    """The dataset of a sample.
+
+    With `prebin`, one fine binning of a long column serves the choice of a bandwidth and every
+    coarser need. Without it the first need is binned for alone, which is quicker.
+    """
+    if sample.d == 1 and sample.n_rows > MAX_UNBINNED_ROWS:
+        return LongColumn(sample, boundaries, prebin)
+    return Rows(sample, boundaries)
+
+
+class Rows(Dataset):
+    """Rows that stand for themselves."""
+
+    def __init__(self, sample: Sample, boundaries: Sequence[Boundary] = ()) -> None:
+        super().__init__(sample.axes, sample.weight_kind, sample.runner, boundaries)
+        self.sample, self.provenance = sample, sample.provenance
+        self.total, self.n_points, self.n_dropped = sample.total, sample.n_rows, sample.n_dropped
+        self.n_samples = sample.n_rows if self.has_sampling_weights else round(sample.total)
+
+    @property
+    def n_eff(self) -> float:
+        return self.total**2 / self.squared.total if self.has_sampling_weights else self.total
+
+    def scan(self) -> Box:
+        return self.sample.scan()
+
+    @lazy
+    def _points(self) -> Points:
+        return Points(self.sample.values, self.sample.weights, extent=self.scan())
+
+    def points(self, step: float = 0.0, slack: float = math.inf) -> Points:
+        return self._points
+
+    def rows(self, purpose: str) -> Points:
+        return self._points
+
+    def subsample(self) -> Floats:
+        return strided_subsample(self.sample.values).astype(float)
+
+    @lazy
+    def _columns(self) -> dict[tuple[int, ...], Rows]:
+        return {}
+
+    def columns(self, axes: Sequence[int]) -> Dataset:
+        if (key := tuple(axes)) == tuple(range(self.d)):
+            return self
+        if key not in self._columns:
+            boundaries = [self.boundaries[j] for j in axes]
+            self._columns[key] = in_memory(self.sample.columns(axes), boundaries)
+        return self._columns[key]
+
+    @property
+    def squared(self) -> Dataset:
+        return self._squared if self.has_sampling_weights else self
+
+    @lazy
+    def _squared(self) -> Rows:
+        assert self.sample.weights is not None
+        return in_memory(self.sample.reweighted(self.sample.weights**2), self.boundaries, False)
+
+    def count(self, edges: list[BinEdges]) -> Floats:
+        return count_rows(self.sample, edges)
+
+    @lazy
+    def statistics(self) -> Statistics:
+        return RowStatistics(self)
+
+    def moment_bins(self, step: float) -> MomentBins:
+        return bin_moments(self.sample, power_of_two(step))
+
+    def without(self, values: Floats) -> Dataset:
+        keep = np.logical_and.reduce([self.sample.values[0] != value for value in values])
+        return in_memory(self.sample.subset(keep), self.boundaries)
+
+
+class LongColumn(Rows):
+    """One column, for which moment bins stand wherever they keep the tolerance."""
+
+    def __init__(self, sample: Sample, boundaries: Sequence[Boundary], prebin: bool) -> None:
+        super().__init__(sample, boundaries)
+        self._prebin = prebin
+        self._bins: dict[float, MomentBins] = {}
+
+    @lazy
+    def fine_bins(self) -> MomentBins:
+        """Cells that are fine enough for any usual bandwidth."""
+        some = np.unique(self.subsample()[0])  # a point mass has no width
+        with np.errstate(invalid="ignore", over="ignore"):
+            scale = (some[(3 * len(some)) // 4] - some[len(some) // 4]) / IQR_OF_NORMAL
+        if not 0 < scale < math.inf:
+            (low,), (high,) = self.scan()
+            scale = (high - low) or 1.0
+        return super().moment_bins(scale * self.n_eff**-0.2 / FINE_BINS_PER_BANDWIDTH)
+
+    def moment_bins(self, step: float) -> MomentBins:
+        step = power_of_two(step)
+        if step not in self._bins:
+            from_fine = self._prebin and self.fine_bins.step <= step
+            self._bins[step] = (
+                self.fine_bins.coarsen(step) if from_fine else super().moment_bins(step)
+            )
+        return self._bins[step]
+
+    def points(self, step: float = 0.0, slack: float = math.inf) -> Points:
+        return self.moment_bins(step).points(slack) if step else self._points
+
+    def points_between(
+        self, knots: Floats, width: float, step: float, slack: float
+    ) -> list[Points] | None:
+        return bin_between(self.sample, knots, width, step, slack)
+
+    def compressed(self, function: KernelFunction, h: float) -> Dataset:
+        if self.has_sampling_weights:  # leaving out a row needs that row's own weight
+            return self
+        # These widths keep a log density within 1e-4 near the data. Kinks need the narrower.
+        points = self.points(h / (256 if function.is_compact else 32))
+        cells = Sample(points.x.copy(), self.axes, points.masses.copy(), "counts", self.runner)
+        return in_memory(cells, self.boundaries, prebin=False)
+
+    @lazy
+    def statistics(self) -> Statistics:
+        return LongStatistics(self, self.fine_bins)
+
+
+class LongStatistics(BinnedStatistics):
+    """Those of a long column in memory, whose rows settle what its cells cannot."""
+
+    data: LongColumn
+
+    @lazy
+    def unweighted_bins(self) -> MomentBins:
+        if not self.data.has_sampling_weights:
+            return self.bins
+        return LongColumn(self.data.sample.reweighted(None), (), prebin=True).fine_bins
+
+    @lazy
+    def repeats(self) -> Floats:
+        sample = self.data.sample
+        some = strided_subsample(sample.values[0], REPEAT_ROWS).astype(float)
+        if sample.weights is not None and sample.weight_kind == "counts":
+            some = np.append(some, some[strided_subsample(sample.weights, REPEAT_ROWS) > 1])
+        some = np.sort(some)
+        return np.unique(some[1:][some[1:] == some[:-1]])
+
+    @lazy
+    def iqr(self) -> float:
+        """Exactly, from one pass that collects the rows in the quartiles' cells."""
+        sample, bins = self.data.sample, self.bins
+        # The rows on either side of a quartile lie within three rows' weight of it.
+        margin = 3.0
+        if sample.weights is not None and sample.weight_kind == "sampling":
+            margin *= sample.weights.max()
+        targets = sample.total * QUARTILES[:, None] + [-margin, margin]
+        ends = np.searchsorted(np.cumsum(bins.masses), targets).clip(max=len(bins) - 1)
+        in_one_cell = (ends[:, 0] == ends[:, 1]).all()
+        if in_one_cell and len(self.repeats) and (bins.variances[ends] < SINGLE_VALUE).all():
+            return float(np.diff(bins.means[ends[:, 0]])[0])
+        edges = bins.edges[ends]
+        rounding = 1e-6 * bins.step + np.spacing(np.abs(edges))  # can move a row by one cell
+        spans = edges + [0, bins.step] + rounding * [-1, 1]
+        rows, below = rows_between(sample, spans)
+        low, high = (
+            self.quantile(rows.where((rows.x[0] >= a) & (rows.x[0] < b)).sorted(), mass, q)
+            for (a, b), mass, q in zip(spans, below, QUARTILES, strict=True)
+        )
+        return high - low
+
+    def near_median(self) -> Dataset | None:
+        if not len(self.repeats):
+            return None
+        span = self.median + self.bins.step * np.array([-8, 8])  # wide enough to show a step
+        rows, _ = rows_between(self.data.sample, np.array([span, span]))
+        if not rows.n or rows.extent.low == rows.extent.high:
+            return None
+        counts = None if self.data.has_sampling_weights else rows.weights
+        return in_memory(Sample(rows.x, self.data.axes, counts, "counts"))

@@ -1,0 +1,90 @@
+"""Evaluators that add up the kernel pair by pair: over all points, or over those near each query."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from kdecore._data.points import Points
+from kdecore._kernels.functions import ProductKernel
+from kdecore._sums.near_sums import KDTree, build_tree, sum_at
+from kdecore._sums.problem import SETUP_COST, Answer, Evaluator, Job, SumProblem
+
+# Rough nanoseconds. They choose among methods that all keep the tolerance, so only speed rests
+# on them.
+SORT_COST = 8  # for a point of one column
+TREE_POINT_COST = 100  # to place a point of several columns in a tree
+TREE_QUERY_COSTS = {1: 200, 2: 3e3, 3: 3e4}  # by the number of columns
+MAX_KEPT_TREES = 4
+
+
+def direct_cost(n: int, m: int, product: ProductKernel) -> float:
+    return n * m * product.cost
+
+
+def tree_cost(n: int, m: int, product: ProductKernel, ordered: bool = False) -> float:
+    build = 1 if ordered else SORT_COST if product.d == 1 else TREE_POINT_COST
+    # With more axes, a tree may hope to skip only a quarter of the points.
+    visited = n * product.cost * (0.5 if product.d in TREE_QUERY_COSTS else 0.75)
+    return SETUP_COST + n * build + m * min(visited, TREE_QUERY_COSTS.get(product.d, math.inf))
+
+
+def kept_tree(problem: SumProblem, points: Points) -> KDTree:
+    """A tree on these points, which is built once while they are among the latest in use."""
+    kept = problem.kept_trees
+    if points not in kept:
+        tree = build_tree(points, problem.product.h, problem.data.runner)
+        kept = problem.kept_trees = dict([*kept.items(), (points, tree)][-MAX_KEPT_TREES:])
+    return kept[points]
+
+
+class Direct(Evaluator):
+    """Every point at every query. It suits any problem, and is the only one that is exact."""
+
+    @staticmethod
+    def suits(problem: SumProblem) -> bool:
+        return True
+
+    def __init__(self, problem: SumProblem, job: Job) -> None:
+        super().__init__(problem, job)
+        self.cost = direct_cost(self._n_points, job.m, problem.product)
+
+    @property
+    def _n_points(self) -> int:
+        """A compact kernel's sweep may never need the points, so they are not made to be counted."""
+        if self.problem.product.is_compact and not self.problem.cell_width:
+            return self.problem.data.n_points
+        return self.points.n
+
+    def _tree(self) -> KDTree:
+        return KDTree(self.points)
+
+    def evaluate(self) -> Answer:
+        problem, product, queries = self.problem, self.problem.product, self.job.queries
+        reach = math.inf if problem.exact else problem.tolerance.reach
+        missing = np.isnan(queries).any(axis=0)
+        wanted = ~missing
+        if not (product.side or product.is_compact):
+            wanted = problem.reached(self.points, (product.h * reach).tolist()).holds(queries)
+        out = np.where(missing, np.nan, 0.0)
+        if len(index := np.flatnonzero(wanted)):
+            sums, _ = sum_at(self._tree(), product, queries[:, index], self.runner, reach=reach)
+            out[index] = problem.clip(sums * product.height) * self.job.scale
+        return Answer(out)
+
+
+class Tree(Direct):
+    """The leaves of a k-d tree that are within reach of each query."""
+
+    @staticmethod
+    def suits(problem: SumProblem) -> bool:
+        return problem.method != "direct"
+
+    def __init__(self, problem: SumProblem, job: Job) -> None:
+        Evaluator.__init__(self, problem, job)
+        ordered = problem.cell_width > 0 and self.points.ordered
+        self.cost = tree_cost(self._n_points, job.m, problem.product, ordered)
+
+    def _tree(self) -> KDTree:
+        return kept_tree(self.problem, self.points)
