@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy import stats
 
 import kdecore as kc
 import oracle
@@ -138,3 +139,32 @@ def test_several_dimensions():
 def test_bad_input_is_refused(data, options, message):
     with pytest.raises(ValueError, match=message):
         kc.Histogram(data, **options)
+
+
+@pytest.mark.parametrize("kind", ["normal", "lognormal", "ties", "outlier"])
+def test_a_histogram_is_a_whole_distribution(kind):
+    histogram = kc.Histogram(oracle.HARD_DATA[kind](3000))
+    known = stats.rv_histogram((histogram.counts, histogram.edges), density=False)
+    x = np.append(histogram.sample(50, rng=0), [-np.inf, np.nan, np.inf])
+    assert_allclose(histogram.sf(x), known.sf(x), rtol=0, atol=1e-12)
+    assert_allclose(histogram.logpdf(x), known.logpdf(x), rtol=1e-9)
+    edges, shares = histogram.edges, histogram.counts / histogram.counts.sum()
+    mean = shares @ (edges[1:] + edges[:-1]) / 2
+    low, high = edges[:-1] - mean, edges[1:] - mean
+    assert histogram.mean() == pytest.approx(mean, rel=1e-9)
+    assert histogram.var() == pytest.approx(shares @ (low**2 + low * high + high**2) / 3, rel=1e-9)
+    for size in (50, 70_000):
+        q = np.append(np.random.default_rng(0).uniform(0, 0.999, size), [0, 1])
+        assert_allclose(known.cdf(histogram.ppf(q)), q, rtol=0, atol=1e-11)
+    assert_allclose(known.sf(histogram.isf(q[:9])), q[:9], rtol=0, atol=1e-11)
+
+
+def test_the_distribution_of_two_columns_and_of_times():
+    histogram = kc.Histogram([[0.5, 1], [0.5, 3], [1.5, 3], [1.5, 3]], [[0, 1, 2], [0, 2, 4]])
+    assert_allclose(histogram.mean(), [1, 2.5])
+    assert_allclose(histogram.var(), [1 / 4 + 1 / 12, 3 / 4 + 4 / 12])
+    assert histogram.sf([0.5, 3]) == pytest.approx(1 / 16 + 1 / 4)
+    with pytest.raises(ValueError, match="one column"):
+        histogram.ppf(0.5)
+    days = kc.Histogram(np.datetime64("2024-01-01") + np.arange(11), 2)
+    assert days.ppf(5 / 11) == np.datetime64("2024-01-06")
