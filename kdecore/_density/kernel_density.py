@@ -174,7 +174,7 @@ class KernelDensity(KernelEstimate):
         return self.mean_of([function] * self.d, [0] * self.d, share, reflect)
 
     def tail_mass(self, y: Floats, side: int) -> Floats:
-        """On one side of each point. In one column its relative error is small, however small it is."""
+        """On one side of each point. In one column even a tiny one has a small relative error."""
         integral = self.integral(side)
         return integral.tail_at(y) if self.d == 1 and not self.signed else integral.at(y)
 

@@ -95,7 +95,7 @@ class Reflected(KernelDensity):
             with np.errstate(over="ignore"):
                 at_most = np.exp(-np.square(gaps.clip(0) / h) / 2)
             if len(near := np.flatnonzero(at_most > self.tol * total)):
-                # The integral that runs away from the data is the small one, which keeps its digits.
+                # The integral away from the data is the small one, which keeps its digits.
                 integral = self.integral(-image.side or side, 1 / 8, reflect=False)
                 masses = integral.tail_at(at[None, np.append(near, -1)])
                 total[near] += np.abs(masses[:-1] - masses[-1])

@@ -1,4 +1,4 @@
-"""Evaluators that add up the kernel pair by pair: over all points, or over those near each query."""
+"""Evaluators that add up the kernel pair by pair: over all points, or those near each query."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Direct(Evaluator):
 
     @property
     def _n_points(self) -> int:
-        """A compact kernel's sweep may never need the points, so they are not made to be counted."""
+        """A sweep may never need the points, so they are not made only to be counted."""
         if self.problem.product.is_compact and not self.problem.cell_width:
             return self.problem.data.n_points
         return self.points.n

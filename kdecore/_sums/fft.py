@@ -84,15 +84,16 @@ class Fft(Lattice):
         if job.relative or job.points:
             return
         self.box = self._around_queries(problem.reached(self.points, self.reach))
-        self.nodes = self.spacing.nodes(self.box) if self.box else 0
-        if self.box and self.nodes <= MAX_LATTICE_NODES:
+        nodes = self.spacing.nodes(self.box) if self.box else 0
+        if self.box and nodes <= MAX_LATTICE_NODES:
             points_cost = (self.points.n + job.m) * BINNING_COSTS[d]
-            self.cost = SETUP_COST + points_cost + self.nodes * d * FFT_NODE_COST
+            self.cost = SETUP_COST + points_cost + nodes * d * FFT_NODE_COST
         elif self.box and problem.method == "fft":
             raise ValueError(
                 f'method="fft" cannot keep tol={problem.asked_tol:g} here: that takes a step of '
-                f"{self._step:.2g} bandwidths, and {self.nodes:.2g} nodes to cover these points, past "
-                f'the limit of {MAX_LATTICE_NODES:,}. Pass a looser tol, a narrower range or method="auto".'
+                f"{self._step:.2g} bandwidths, and {nodes:.2g} nodes to cover these points, "
+                f"past the limit of {MAX_LATTICE_NODES:,}. Pass a looser tol, a narrower range or "
+                'method="auto".'
             )
 
     def _around_queries(self, reached: Box) -> Box | None:

@@ -98,7 +98,7 @@ class KernelSum:
     # Relative accuracy
 
     def bulk_at(self, queries: Floats, scale: float) -> Floats:
-        """Sums times `scale` where a fast evaluator gets them within 100 `tol`; NaN in the tails."""
+        """Sums times `scale` where a fast evaluator gets them within 100 `tol`; else NaN."""
         if not (self.product.signed and self.problem.suits_lattice):
             return self._do(Job(scale, queries, relative=True))
         if self.tol <= SIGNED_TOL:
@@ -187,7 +187,7 @@ class KernelSum:
         return logs, np.sign(sums) * math.copysign(1, product.height)
 
     def check_tail_accuracy(self, queries: Floats, logs: Floats | None = None) -> None:
-        """Raise if the data have lost what these logs need. Without them, only a float's range counts."""
+        """Raise if the data have lost what these logs need, or else what values in float64 need."""
         limit = self.data.tail_limit(self.product.h, self.tol)
         if limit is None or self.product.is_compact:
             return
@@ -200,6 +200,7 @@ class KernelSum:
         inexact_part, _ = self._logs_over(limit.points, queries[:, far])
         if not (inexact_part <= logs[far] + math.log(10 * self.tol)).all():
             raise ValueError(
-                f"This sketch keeps relative accuracy only within {limit.bandwidths:.0f} bandwidths of "
-                "its dense parts. Use pdf or cdf out there, a sketch with a finer step, or the data in memory."
+                f"This sketch keeps relative accuracy only within {limit.bandwidths:.0f} "
+                "bandwidths of its dense parts. Use pdf or cdf out there, a sketch with a finer "
+                "step, or the data in memory."
             )

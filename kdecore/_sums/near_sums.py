@@ -1,4 +1,4 @@
-"""Sums of a product kernel over points, pair by pair: at queries, and over the points' own pairs."""
+"""Sums of a product kernel over points, pair by pair: at queries, and among the points."""
 
 from __future__ import annotations
 

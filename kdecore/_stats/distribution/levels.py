@@ -9,11 +9,10 @@ from kdecore._data.points import mesh
 from kdecore._density.density import Density
 from kdecore._native.arrays import Floats
 from kdecore._stats.distribution.grid import resolving_axes
-from kdecore._sums.problem import MAX_LATTICE_AXES
 
 LEVEL_ERROR = 0.002  # in a share of the mass, in up to three columns
 # A share of the draws has a standard error of at most 0.0005, or 0.004 in more columns.
-DRAWS, DRAWS_WITHOUT_LATTICE = 2**20, 2**14
+DRAWS, DRAWS_IN_MANY_COLUMNS = 2**20, 2**14  # beyond three columns each costs a pass over the data
 
 
 Stretch = Callable[[Floats], Floats]
@@ -56,6 +55,6 @@ def _on_grid(density: Density, stretch: Stretch) -> tuple[Floats, Floats] | None
 
 def _at_draws(density: Density, stretch: Stretch) -> tuple[Floats, Floats]:
     """The same from random draws. A fixed seed makes the answer repeat."""
-    size = DRAWS if density.d <= MAX_LATTICE_AXES else DRAWS_WITHOUT_LATTICE
+    size = DRAWS if density.d <= 3 else DRAWS_IN_MANY_COLUMNS
     x = density.sample(size, np.random.default_rng(0))
     return np.sort(density.pdf(x) * stretch(x))[::-1], (np.arange(size) + 0.5) / size
