@@ -8,7 +8,7 @@ from kdecore._api.results import Band, Grid
 from kdecore._api.selection import BandwidthCurve, bandwidth_curve, select_bandwidth
 from kdecore._api.sketch import Sketch
 from kdecore._kernels.catalogue import Kernel
-from kdecore._stats.bandwidth.column import BandwidthWarning
+from kdecore._stats.bandwidth.problem import BandwidthWarning
 
 __all__ = [
     "KDE",

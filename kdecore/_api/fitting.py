@@ -22,7 +22,7 @@ from kdecore._input.checks import is_sequence
 from kdecore._input.dask_blocks import is_dask, require_same_form
 from kdecore._input.reading import read_sample
 from kdecore._kernels.catalogue import constants_of
-from kdecore._stats.bandwidth.column import Selection
+from kdecore._stats.bandwidth.problem import Selection
 from kdecore._stats.bandwidth.select import read_resolution, select, select_matrix
 
 MAX_RAISED = 16  # the factor by which "auto" may widen to suit a sketch; past it is a refusal

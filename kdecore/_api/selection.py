@@ -15,8 +15,8 @@ from kdecore._kernels.catalogue import Kernel
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._native.arrays import Floats
-from kdecore._stats.bandwidth.column import Column
-from kdecore._stats.bandwidth.crossval import biased, likelihood, unbiased, untied
+from kdecore._stats.bandwidth.crossval import CRITERIA
+from kdecore._stats.bandwidth.problem import pose
 from kdecore._stats.bandwidth.rules import rule_name
 from kdecore._stats.bandwidth.search import refine
 from kdecore._stats.bandwidth.select import read_resolution
@@ -24,13 +24,6 @@ from kdecore._sums.problem import Method
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_CRITERIA = {
-    "ucv": unbiased,
-    "ucv-untied": untied,
-    "bcv": lambda column, h: biased(column, h / column.to_kernel),
-    "lcv": likelihood,
-}
 
 
 @suggests_options
@@ -146,17 +139,17 @@ def bandwidth_curve(
     array([2.45])
     """
     options = Options(locals())
-    rule, (kernel, method, _, _) = rule_name(rule, tuple(_CRITERIA)), options.settings
+    rule, (kernel, method, _, _) = rule_name(rule, tuple(CRITERIA)), options.settings
     data, domains = read_dataset(data, options)
     if data.d > 1:
         raise ValueError(f"The data have {data.d} columns. Pass one column at a time.")
     if rule == "bcv" and kernel.order > 2:
         raise ValueError('bcv has no criterion for a kernel of higher order. Use "ucv".')
-    (step,) = read_resolution(resolution, data, domains)
-    column = Column(data, kernel, method, step)
+    problem = pose(data, kernel, method, read_resolution(resolution, data, domains))
     if bandwidths is None:
-        low = max(column.widest * column.to_kernel / 20, column.kernel_floor)
-        widths = np.geomspace(low, 4 * max(column.widest * column.to_kernel, low), 80) * column.unit
+        oversmoothed = problem.oversmoothed * problem.unit
+        low = max(oversmoothed / 20, problem.column.kernel_floor(kernel))
+        widths = low * np.geomspace(1, 4 * max(oversmoothed / low, 1), 80)
     else:
         axis = data.axes[0]
         widths = np.unique(
@@ -165,8 +158,8 @@ def bandwidth_curve(
         require_narrow_enough(data, [widths.max(initial=0)])
 
     def criterion(h: float) -> float:
-        value = _CRITERIA[rule](column, h / column.unit)
-        return value + np.log(column.unit) if rule == "lcv" else value / column.unit
+        value = CRITERIA[rule](problem, h / problem.unit)
+        return value + np.log(problem.unit) if rule == "lcv" else value / problem.unit
 
     values = np.array([criterion(h) for h in widths.tolist()])
     dips = np.flatnonzero((values[1:-1] <= values[:-2]) & (values[1:-1] < values[2:]))

@@ -1,12 +1,10 @@
-"""Means over all pairs of rows in several dimensions.
+"""Means over all pairs of rows in two or three columns, and the choice of a `PairSums`.
 
 One lattice cannot hold long tails, so the rows are shared among layers. The first is a window on
 the crowded core. The windows are smooth and their squares add up to 1, so that the layers' sums
 add up to the whole. The last layer is wrapped into a small frame: its rows are so sparse that
 few of them meet there by chance.
 """
-
-from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,10 +20,10 @@ from kdecore._data.rows import Rows
 from kdecore._input.axes import strided_subsample
 from kdecore._input.box import Box
 from kdecore._input.sample import Sample
-from kdecore._kernels.functions import KernelFunction
 from kdecore._native.arrays import Floats
 from kdecore._sums.kernel_sum import KernelSum
-from kdecore._sums.pairs import exact_pair_sum
+from kdecore._sums.pairs import ExactPairs, Functions, LatticePairs, PairSums, exact_pair_sum
+from kdecore._sums.problem import Method
 from kdecore._sums.spectrum import Spectrum, fold_into, frame_axis
 
 MAX_EXACT_ROWS = {2: 400, 3: 800}  # up to here, by dimension, every pair is as quick as a lattice
@@ -33,10 +31,7 @@ MAX_EXACT_BOUNDED_ROWS = 100  # the same, where every pair has dozens of images
 STEPS = 1.75  # to the narrowest bandwidth: a sixth derivative's sum is then within 1e-4
 SPECTRUM_REACH = 7.0  # bandwidths at which that derivative is 1e-7 of its peak
 NEXT_PILOT = 0.7  # a plug-in's second pilot over its first, at the least, on smooth data
-MIN_SPECTRUM_NODES = {
-    2: 2**16,
-    3: 2**18,
-}  # a lattice that costs less than a window and a second layer
+MIN_SPECTRUM_NODES = {2: 2**16, 3: 2**18}  # cost less than a window and a second layer
 MAX_SPECTRUM_NODES = 2**22
 MAX_LAYERS = 8  # more are needed only by many distant clusters, which suit a tree
 # The share of the close pairs that may lie beyond a window, or be false. A bandwidth moves by
@@ -44,42 +39,42 @@ MAX_LAYERS = 8  # more are needed only by many distant clusters, which suit a tr
 NEGLECTED_PAIRS = 0.005
 CROWDING_ROWS = 2048  # with millions of pairs among them, to show where the rows are crowded
 
-Layer = Callable[
-    [Sequence[KernelFunction], Floats], float
-]  # sums functions, at bandwidths, over its pairs
+Layer = Callable[[Functions, list[float]], float]  # sums functions, at bandwidths, over its pairs
 
 
-class JointPairs:
-    """Weighted means over pairs of a product of function(difference / h) / h, with h in `units`."""
+def choose_pair_sums(
+    data: Dataset, units: Sequence[float], method: Method, is_rounded: bool = False
+) -> PairSums:
+    """The quickest sums that the method allows."""
+    if method == "direct":
+        return ExactPairs(data, units, gaussian_only=False)
+    if data.d == 1:
+        return LatticePairs(data, units, is_rounded)
+    if data.d in MAX_EXACT_ROWS:
+        return SpectrumPairs(data, units)
+    # As under a spectrum, so that a rule means the same in four columns as in three.
+    return ExactPairs(data, units, gaussian_only=True)
 
-    def __init__(self, data: Dataset, units: Floats, method: str) -> None:
-        self.data, self.units, self.n = data, units, data.n_eff
-        self._exact = method == "direct" or data.d not in MAX_EXACT_ROWS
-        self._narrowest: Floats = np.zeros(data.d)
-        self._widest: Floats = np.zeros(data.d)
-        self._layers: list[Layer] = []
+
+class SpectrumPairs(PairSums):
+    """The power spectra of layers of the rows, made again for each range of bandwidths."""
+
+    gaussian_only = True  # no lattice resolves a compact kernel's kinks
+    _narrowest: Floats | float = 0.0  # of the prepared range, in the data's units
+    _widest: Floats | float = 0.0
 
     def prepare(self, narrowest: Floats, widest: Floats) -> None:
-        """Get ready for Gaussians in this range, over which the means are then smooth in h."""
+        self._make_layers(narrowest * self.units, widest * self.units)
+
+    def _make_layers(self, narrowest: Floats, widest: Floats) -> None:
         self._narrowest, self._widest = narrowest, widest
-        if not self._exact:
-            low, high = narrowest * self.units, widest * self.units
-            self._layers = _Layering(self.data.coarsened(3 * low), low, high).layers()
+        self._layers = _Layering(self.data.coarsened(3 * narrowest), narrowest, widest).layers()
 
-    def mean(self, functions: Sequence[KernelFunction], h: Floats) -> float:
-        """Over all pairs, a row with itself included."""
-        widths, sd = h * self.units, h * functions[0].width
-        if self._exact:
-            total = exact_pair_sum(self.data.coarsened(widths), functions, widths)
-        else:
-            if (sd < 0.99 * self._narrowest).any() or (sd > 1.01 * self._widest).any():
-                self.prepare(NEXT_PILOT * sd, sd)
-            total = sum(layer(functions, widths) for layer in self._layers)
-        return total / self.data.total**2 / float(h.prod())
-
-    def mean_off_diagonal(self, functions: Sequence[KernelFunction], h: Floats) -> float:
-        own = math.prod(function.centre for function in functions) / float(h.prod()) / self.n
-        return (self.mean(functions, h) - own) / (1 - 1 / self.n)
+    def _sum(self, functions: Functions, h: list[float]) -> float:
+        sd = np.array(h) * functions[0].width
+        if ((sd < 0.99 * self._narrowest) | (sd > 1.01 * self._widest)).any():
+            self._make_layers(NEXT_PILOT * sd, sd)
+        return sum(layer(functions, h) for layer in self._layers)
 
 
 class _Layering:
@@ -95,25 +90,20 @@ class _Layering:
         few = MAX_EXACT_BOUNDED_ROWS if self.data.bounded else MAX_EXACT_ROWS[points.d]
         for _ in range(MAX_LAYERS):
             if points.n <= few:
-                return (
-                    [*layers, partial(exact_pair_sum, self._dataset_of(points))]
-                    if points.n
-                    else layers
-                )
+                break
             whole = points.extent
             # A node costs about as much as spreading a point does.
             nodes = min(max(points.n, MIN_SPECTRUM_NODES[points.d]), MAX_SPECTRUM_NODES)
             if self._nodes(whole) <= nodes:
                 return [*layers, self._spectrum(points, self._frame(whole))]
 
-            some = Points(
-                strided_subsample(points.x, CROWDING_ROWS),
-                abs(strided_subsample(points.masses, CROWDING_ROWS)),
-            )
+            masses = abs(strided_subsample(points.masses, CROWDING_ROWS))
+            some = Points(strided_subsample(points.x, CROWDING_ROWS), masses)
             crowding = self._crowding(some, points.n)
             close_pairs = close_pairs or crowding.sum()
             core = self._core(some.x, crowding)
-            window = core.widen(self.reach.tolist()).intersect(whole)
+            tapered = core.widen(self.reach.tolist())
+            window = tapered.intersect(whole)
             if self._nodes(whole) <= min(self._nodes(window) + nodes, MAX_SPECTRUM_NODES):
                 return [*layers, self._spectrum(points, self._frame(whole))]
             # The core is never wrapped: every row that fell on it would meet many.
@@ -124,14 +114,12 @@ class _Layering:
                     return [*layers, self._spectrum(points, small)]
 
             held, points = self._split(points, core)
-            layers.append(
-                self._spectrum(held, self._frame(core.widen(self.reach.tolist()), of=held))
-            )
-        return [*layers, partial(_sum_near_each, self._dataset_of(points))] if points.n else layers
-
-    def _dataset_of(self, points: Points) -> Dataset:
-        sample = Sample(points.x, self.data.axes, points.weights, runner=self.data.runner)
-        return Rows(sample, self.boundaries)
+            layers.append(self._spectrum(held, self._frame(tapered, of=held)))
+        if points.n:
+            rest = Sample(points.x, self.data.axes, points.weights, runner=self.data.runner)
+            pair_sum = exact_pair_sum if points.n <= few else _sum_near_each
+            layers.append(partial(pair_sum, Rows(rest, self.boundaries)))
+        return layers
 
     def _spectrum(self, points: Points, frame: list[Boundary]) -> Layer:
         return Spectrum(points, frame, self.step, self.data.runner).sum
@@ -202,6 +190,6 @@ def _share_nodes(sizes: list[float], nodes: float) -> Floats:
     return allowed
 
 
-def _sum_near_each(data: Dataset, functions: Sequence[KernelFunction], h: Floats) -> float:
-    means = KernelSum(data, functions, h.tolist(), [0] * len(h), "auto", 1e-6).at(data.points().x)
+def _sum_near_each(data: Dataset, functions: Functions, h: list[float]) -> float:
+    means = KernelSum(data, functions, h, [0] * len(h), "auto", 1e-6).at(data.points().x)
     return float(np.einsum("i,i", means, data.points().masses)) * data.total

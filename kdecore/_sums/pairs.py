@@ -1,8 +1,7 @@
-"""Means over all pairs of rows of one column: exactly, or from the distances on a lattice."""
-
-from __future__ import annotations
+"""Means over pairs of rows: the interface, exact sums, and a lattice for one column."""
 
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -23,88 +22,113 @@ from kdecore._sums.sweep import sweep
 TABLE_RATIO = 4  # of the widest to the narrowest bandwidth that one table of distances serves
 PAIR_REACH = 9.5  # bandwidths at which even a Gaussian's 14th derivative is negligible
 BLOCK_NODES = 2**15  # of a block of the lattice, so that it stays in cache
+POINT_SLACK = 1e-7  # of `Dataset.points`: below the lattice's own error
+
+Functions = Sequence[KernelFunction]  # one for each column
+Widths = Sequence[float] | Floats  # likewise
 
 
-class PairMeans(ABC):
-    """Weighted means of function((x[i] - x[j]) / h) / h over pairs, with lengths in `unit`s."""
+class PairSums(ABC):
+    """Weighted means over pairs of rows of the product over columns of function(gap / h) / h.
 
-    def __init__(self, data: Dataset, unit: float) -> None:
-        self.data, self.unit, self.n = data, unit, data.n_eff
+    Bandwidths are in each column's `units`, so that their high powers cannot overflow. An
+    implementation gives only `_sum`: which pairs there are, and their weight, are settled here.
+    """
+
+    gaussian_only = False  # whether a rule must use the Gaussian in place of any other kernel
+
+    def __init__(self, data: Dataset, units: Sequence[float]) -> None:
+        self.data, self.units, self.n = data, units, data.n_eff
 
     @abstractmethod
-    def _sum(self, function: KernelFunction, h: float) -> float:
+    def _sum(self, functions: Functions, h: list[float]) -> float:
         """Over all ordered pairs, a row with itself included, with h in the data's units."""
 
-    def mean(self, function: KernelFunction, h: float) -> float:
+    def prepare(self, narrowest: Floats, widest: Floats) -> None:  # noqa: B027
+        """Get ready for Gaussians in this range, over which the means are then smooth in h."""
+
+    def mean(self, functions: Functions, h: Widths) -> float:
         """Over all pairs, a row with itself included."""
-        return self._sum(function, h * self.unit) / self.data.total**2 / h
+        total = self._sum(functions, list(map(operator.mul, h, self.units)))
+        return total / self.data.total**2 / math.prod(h)
 
-    def mean_off_diagonal(self, function: KernelFunction, h: float, tied_share: float = 0) -> float:
+    def mean_off_diagonal(self, functions: Functions, h: Widths, tied_share: float = 0) -> float:
         """Over pairs of different rows. Those in `tied_share` of all pairs count as zero."""
-        own = (1 / self.n + tied_share) * function.centre / h
-        return (self.mean(function, h) - own) / (1 - 1 / self.n)
+        centre = math.prod(function.centre for function in functions) / math.prod(h)
+        return (self.mean(functions, h) - (1 / self.n + tied_share) * centre) / (1 - 1 / self.n)
 
 
-class ExactPairs(PairMeans):
+class ExactPairs(PairSums):
     """Every pair, in O(n**2) time."""
 
-    def _sum(self, function: KernelFunction, h: float) -> float:
-        return exact_pair_sum(self.data, [function], np.array([h]))
+    def __init__(self, data: Dataset, units: Sequence[float], gaussian_only: bool) -> None:
+        super().__init__(data, units)
+        self.gaussian_only = gaussian_only
+
+    def _sum(self, functions: Functions, h: list[float]) -> float:
+        return exact_pair_sum(self.data.coarsened(h), functions, h)
 
 
-def exact_pair_sum(data: Dataset, functions: Sequence[KernelFunction], h: Floats) -> float:
+def exact_pair_sum(data: Dataset, functions: Functions, h: list[float]) -> float:
     """The sum of a product over all ordered pairs of a row and a row or its image."""
-    product, rows = fold_kernel(functions, h.tolist(), data.boundaries), data.points()
+    product, rows = fold_kernel(functions, h, data.boundaries), data.points()
     others = 2 * product.height * sum_over_pairs(rows, product, data.runner)
     return others + float(np.sum(np.square(rows.masses) * product.diagonal(rows.x)))
 
 
-class LatticePairs(PairMeans):
-    """The weight of the pairs at each distance, tabulated once for each range of bandwidths."""
+class LatticePairs(PairSums):
+    """One column's weight of pairs at each distance, tabulated for each range of bandwidths."""
 
-    def __init__(self, data: Dataset, unit: float, tied: bool = False) -> None:
-        super().__init__(data, unit)
-        self.tied = tied
-        self._narrowest = unit * self.n**-0.2 * 8 / FINE_BINS_PER_BANDWIDTH
+    def __init__(self, data: Dataset, units: Sequence[float], is_rounded: bool) -> None:
+        super().__init__(data, units)
+        self.is_rounded = is_rounded
+        # The table that starts here needs points an eighth as far apart: the data's fine bins.
+        self._narrowest = units[0] * self.n**-0.2 * 8 / FINE_BINS_PER_BANDWIDTH
         self._tables: dict[tuple[int, bool], tuple[Floats, Floats]] = {}
 
-    def _sum(self, function: KernelFunction, h: float) -> float:
-        compact = isinstance(function, PiecewisePolynomial)
-        if compact and (self.tied or not self.data.statistics.cell_width):
-            return self._swept(function, h)
-        level = math.floor(math.log(h * function.width / self._narrowest, TABLE_RATIO))
-        if (level, compact) not in self._tables:
-            tabulate = self._kinked_table if compact else self._smooth_table
-            self._tables[level, compact] = tabulate(self._narrowest * TABLE_RATIO**level)
-        distances, weights = self._tables[level, compact]
-        if not isinstance(function, PiecewisePolynomial):
-            return float(function.table(distances[:1], distances, h)[0] @ weights)
+    def _sum(self, functions: Functions, h: list[float]) -> float:
+        (function,), (width,) = functions, h
+        is_compact = function.is_compact
+        if is_compact and (self.is_rounded or not self.data.statistics.cell_width):
+            return self._swept(function, width)
+        level = math.floor(math.log(width * function.width / self._narrowest, TABLE_RATIO))
+        if (level, is_compact) not in self._tables:
+            tabulate = self._kinked_table if is_compact else self._smooth_table
+            self._tables[level, is_compact] = tabulate(self._narrowest * TABLE_RATIO**level)
+        distances, weights = self._tables[level, is_compact]
+        if not is_compact:
+            return float(function.table(distances[:1], distances, width)[0] @ weights)
         # Integrating by parts twice moves the function's kinks onto the weights, which are smooth.
-        steps = h / distances[1]
-        values = function.tail.tail.table(distances[:1], distances, h)[0]
-        bends = np.diff(weights, 2, prepend=weights[1], append=0)
-        others = steps**2 * (2 * values @ bends - values[0] * bends[0])
+        assert isinstance(function, PiecewisePolynomial)
+        steps = width / distances[1]
+        values = function.tail.tail.table(distances[:1], distances, width)[0]
+        differences = np.diff(weights, 2, prepend=weights[1], append=0)
+        others = steps**2 * (2 * values @ differences - values[0] * differences[0])
         others += steps * weights[0] * 2 * function.tail.centre
         return float(others) + self.data.total**2 / self.n * function.centre
 
     def _swept(self, function: KernelFunction, h: float) -> float:
         """Exact for kinked functions on rows, or on cells that each hold one tied value."""
         points = self.data.statistics.points
-        sources = reflect_points(points, self.data.boundaries, [h * function.pieces]).sorted()
+        sources = reflect_points(
+            points, self.data.boundaries, [h * function.support_radius]
+        ).sorted()
         sums = sweep(sources, function, h, points.x[0], self.data.runner)
         return float(np.einsum("i,i", sums, points.masses))
 
     def _smooth_table(self, narrowest: float) -> tuple[Floats, Floats]:
         step, lags = narrowest / 4, math.ceil(4 * TABLE_RATIO * PAIR_REACH)
-        weights = self._lags(self.data.points(narrowest / 8, 1e-7), step, lags, 2 * SPLINE_ORDER, 0)
-        weights[1:] *= 2
+        points = self.data.points(narrowest / 8, POINT_SLACK)
+        weights = self._lags(points, step, lags, 2 * SPLINE_ORDER, 0)
+        weights[1:] *= 2  # for the pairs in the other order
         return np.arange(len(weights)) * step, weights
 
     def _kinked_table(self, narrowest: float) -> tuple[Floats, Floats]:
-        step, lags = narrowest / 32, 32 * TABLE_RATIO * 2 + 2
+        step, lags = narrowest / 32, 32 * TABLE_RATIO * 2 + 2  # K * K reaches 2 bandwidths
         own = self.data.total**2 / self.n  # a row with itself is a spike, so it is kept apart
         # Summing by parts joins the weights with straight lines: one more spline, of order 2.
-        weights = self._lags(self.data.points(step, 1e-7), step, lags, 2 * SPLINE_ORDER + 2, own)
+        order = 2 * SPLINE_ORDER + 2
+        weights = self._lags(self.data.points(step, POINT_SLACK), step, lags, order, own)
         return np.arange(len(weights)) * step, weights
 
     def _lags(self, points: Points, step: float, lags: int, order: int, own: float) -> Floats:
@@ -148,10 +172,8 @@ def _autocorrelation(positions: Floats, masses: Floats, half: int, data: Dataset
         size = min(BLOCK_NODES, length - start)
         rows = slice(*np.searchsorted(positions, [start - SPLINE_ORDER, start + size + half]))
         part = Points(positions[None, rows], masses[rows])
-        origin, shape = (
-            np.array([start - SPLINE_ORDER], dtype=float),
-            [size + half + 2 * SPLINE_ORDER],
-        )
+        origin = np.array([start - SPLINE_ORDER], dtype=float)
+        shape = [size + half + 2 * SPLINE_ORDER]
         lattice = scatter(part, origin, np.ones(1), shape, data.runner)[SPLINE_ORDER:-SPLINE_ORDER]
         lags += correlate(lattice, lattice[:size], 0, data.runner)
     return np.concatenate([lags[:0:-1], lags])

@@ -66,14 +66,10 @@ class Spectrum:
         lengths = np.array([ends.length for ends in frame])
         needed = np.maximum(np.ceil(lengths / step), 2 * SPLINE_ORDER)
         self.sizes = [fft.next_fast_len(int(size), real=True) for size in needed]
-        origin, shape = (
-            np.array([ends.low for ends in frame]),
-            [n + SPLINE_ORDER for n in self.sizes],
-        )
+        origin, steps = np.array([ends.low for ends in frame]), lengths / self.sizes
+        shape = [size + SPLINE_ORDER for size in self.sizes]
         # The margin puts each end halfway between two nodes, as the cosine transform needs.
-        lattice = scatter(
-            fold_into(frame, points), origin, lengths / self.sizes, shape, runner, 0.5
-        )
+        lattice = scatter(fold_into(frame, points), origin, steps, shape, runner, 0.5)
         for axis, ends in enumerate(frame):
             lattice = _fold_overhang(lattice, axis, ends.periodic)
         self.wrapped = [axis for axis, ends in enumerate(frame) if ends.periodic]
@@ -85,16 +81,15 @@ class Spectrum:
         else:
             self.power = np.square(lattice)
 
-    def sum(self, functions: Sequence[KernelFunction], h: Floats) -> float:
+    def sum(self, functions: Sequence[KernelFunction], h: Sequence[float]) -> float:
         """Over all ordered pairs, a point with itself included."""
         total: Array = self.power
         phase = 1 + 0j  # the transform of an odd function is imaginary
         for axis in reversed(range(len(functions))):
             response = self._response(functions[axis], h[axis], axis)
-            total = np.einsum(
-                "...i,i", total, response.imag if functions[axis].odd else response.real
-            )
-            phase *= 1j if functions[axis].odd else 1
+            if functions[axis].odd:
+                response, phase = response.imag, phase * 1j
+            total = np.einsum("...i,i", total, response.real)
         return (phase * float(total)).real
 
     def _response(self, function: KernelFunction, h: float, axis: int) -> Array:

@@ -17,8 +17,8 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
-from kdecore._stats.bandwidth.column import MIN_SIZE, Column
-from kdecore._stats.bandwidth.joint import normal_factor
+from kdecore._stats.bandwidth.column import MIN_SIZE, ColumnFacts
+from kdecore._stats.bandwidth.criteria import normal_factor
 from kdecore._stats.bandwidth.select import select
 
 NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
@@ -157,8 +157,8 @@ def _bandwidths(summaries: list[Dataset], settings: Settings) -> Floats:
             h[k, varied] = select(part, rule, kernel, "auto", [None] * len(varied)).h
         shared |= (highs[k] == lows[k]) & (data.n_eff > 2)
         for j in varied:
-            column = Column(data.columns([j]))
-            shared[j] |= len(column.atoms) > 0
+            column = ColumnFacts(data, j)
+            shared[j] |= len(column.point_masses) > 0
             two_valued[j] &= column.step == span[j]
     sizes = np.array([data.total for data in summaries])[:, None] * ~np.isnan(h)
     with np.errstate(invalid="ignore"):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import kdecore as kc
 import oracle
-from kdecore._stats.bandwidth.rules import RULES
+from kdecore._stats.bandwidth.rules import rule_names
 
 Z = oracle.normal(500)
 
@@ -89,13 +89,13 @@ def test_auto_is_usable_and_silent(kind, kernel):
 
 
 @pytest.mark.filterwarnings("ignore::kdecore.BandwidthWarning")
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", rule_names())
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_every_rule_gives_a_bandwidth(kind, rule):
     assert 0 < kc.select_bandwidth(AWKWARD[kind], rule) < np.inf
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", rule_names())
 @pytest.mark.parametrize("n", [1, 37, 20_000])
 def test_constant_data_are_refused(rule, n):
     with pytest.raises(ValueError, match="constant"):

@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 import kdecore as kc
 import oracle
-from kdecore._stats.bandwidth.rules import RULES
+from kdecore._stats.bandwidth.rules import rule_names
 
 Z = oracle.normal(500)
 BIMODAL = np.append(Z[:200], 0.5 * Z[200:300] + 3)
@@ -92,7 +92,7 @@ def test_dropping_tied_pairs_oversmooths_old_faithful():
     assert h > 2 * kc.select_bandwidth(x, "ucv")
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", rule_names())
 @pytest.mark.parametrize("name", oracle.NAMES)
 def test_the_lattice_agrees_with_all_pairs(name, rule):
     fast, exact = (quietly(BIMODAL, rule, kernel=name, method=m) for m in ("auto", "direct"))
@@ -212,7 +212,7 @@ def test_higher_order_ucv_on_cells_agrees_with_all_pairs(name, order):
 
 
 @given(
-    rule=st.sampled_from(RULES),
+    rule=st.sampled_from(rule_names()),
     power=st.integers(-150, 150),
     shift=st.floats(-1e4, 1e4),
     n=st.sampled_from([300, 20_000]),
@@ -222,7 +222,7 @@ def test_equivariant_to_shift_and_scale(rule, power, shift, n):
     assert_allclose(quietly((x + shift) * scale, rule) / scale, quietly(x, rule), rtol=1e-3)
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", rule_names())
 def test_counts_are_repeated_rows(rule):
     values, counts = Z[:50], 40 + np.arange(50) % 3
     assert_allclose(
@@ -230,7 +230,7 @@ def test_counts_are_repeated_rows(rule):
     )
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", rule_names())
 @pytest.mark.parametrize("n", [300, 20_000])
 def test_equal_weights_are_no_weights(rule, n):
     x = oracle.normal(n)

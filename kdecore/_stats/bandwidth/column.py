@@ -1,99 +1,49 @@
-"""One column as the selectors see it. Their lengths are in units of its robust scale."""
-
-from __future__ import annotations
-
-import warnings
-from typing import NamedTuple
+"""What limits one column's bandwidth: its scale, rounding, point masses and boundary."""
 
 import numpy as np
 
 from kdecore._data.dataset import Dataset
-from kdecore._input.checks import check_bandwidth
+from kdecore._data.statistics import IQR_OF_NORMAL, Ties
+from kdecore._input.axes import column_label
 from kdecore._kernels.catalogue import Kernel
-from kdecore._kernels.functions import NORMAL
 from kdecore._native.arrays import Array, Floats, lazy
-from kdecore._sums.pairs import ExactPairs, LatticePairs, PairMeans
-from kdecore._sums.problem import Method
 
 GAUSSIAN = Kernel()
-OVERSMOOTHED = 1.144  # times sd * n**-0.2: the largest best bandwidth for that variance
 FLOOR_STEPS = 0.6  # a Gaussian this many rounding steps wide ripples by 0.16%
 NARROWEST = 1e-14  # of the scale: float64 resolves no more
 MIN_SIZE = 1.5  # an effective n below this has no spread to speak of
+FREQUENT = 0.05  # of the third highest count: rarer values may be strays off the rounding grid
+POINT_MASS_RATIO = 10  # to the third highest count, which rounding a smooth density stays under
+MIN_DISTINCT = 5  # with fewer values the data are discrete, and none of them stands out
 
 
-class Choice(NamedTuple):
-    """A bandwidth, why it is what it is, and whether that is not what the rule defines."""
+class ColumnFacts:
+    """Column j of the data, which must vary. Lengths are in the data's units.
 
-    h: float
-    reason: str
-    irregular: bool = False
-
-
-class BandwidthWarning(UserWarning):
-    """A rule that was asked for by name could not give the value that it defines."""
-
-
-class Selection(NamedTuple):
-    """A `Choice` for all the columns. Under a matrix, h holds the roots of its diagonal."""
-
-    h: list[float]
-    reason: str
-    irregular: bool = False
-    matrix: Floats | None = None
-
-    def times(self, factor: float) -> Selection:
-        if factor == 1:
-            return self
-        return Selection(
-            [check_bandwidth(h * factor) for h in self.h],
-            f"{self.reason}, times {factor:g}",
-            self.irregular,
-            None if self.matrix is None else self.matrix * factor**2,
-        )
-
-    def warn(self) -> None:
-        """To be called straight from a public function, which `suggests_options` wraps."""
-        if self.irregular:
-            warnings.warn(f"The bandwidth is {self.reason}.", BandwidthWarning, stacklevel=4)
-
-
-def _grid_of(values: Floats, counts: Floats) -> tuple[float, Array]:
-    """The usual gap between the frequent ones of some distinct values, and which those are."""
-    frequent = counts >= 0.05 * np.sort(counts)[-3:][0]
-    gaps = np.sort(np.diff(values[frequent]))
-    # The lower median: one outlier cannot set it.
-    return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0, frequent
-
-
-class Column:
-    """Data that a bandwidth can be chosen for."""
+    An error asks for a number in the `role` that the rule was to fill.
+    """
 
     def __init__(
         self,
         data: Dataset,
-        kernel: Kernel = GAUSSIAN,
-        method: Method = "auto",
+        j: int = 0,
         resolution: float | None = None,
-        label: str | None = None,
-        instead: str = "as the bandwidth",
+        role: str = "the bandwidth",
     ) -> None:
-        self.data, self.kernel = data, kernel
-        self.method, self.resolution = method, resolution
-        self.statistics, self.n = data.statistics, data.n_eff
-        self.label = label or data.axes[0].label
+        self.data, self.label = data.columns([j]), column_label(data.axes, j)
+        self.statistics, self.n, self.resolution = self.data.statistics, self.data.n_eff, resolution
         if not self.statistics.range:
             raise ValueError(
                 f"The values in {self.label} are constant, so no rule can find their spread. "
-                f"Pass a number {instead}."
+                f"Pass a number as {role}."
             )
         if self.n < MIN_SIZE:
             raise ValueError(
                 f"One weight dominates: the effective n is {self.n:.3g}, too few for a rule. "
-                f"Trim the weights, or pass a number {instead}."
+                f"Trim the weights, or pass a number as {role}."
             )
 
-    def spread(self, divisor: float = 1.349, rough: bool = False) -> float:
+    def scale(self, divisor: float = IQR_OF_NORMAL, rough: bool = False) -> float:
         """min(sd, IQR / divisor), or the sd where most values are tied."""
         if self.data.boundaries[0].periodic:  # quartiles would depend on the origin
             return self.statistics.sd
@@ -101,84 +51,66 @@ class Column:
         return min(self.statistics.sd, iqr / divisor) or self.statistics.sd
 
     @lazy
-    def unit(self) -> float:
-        """About the robust scale, at no further pass over the rows."""
-        return self.spread(rough=True)
+    def rough_scale(self) -> float:
+        """About `scale`, at no further pass over the rows."""
+        return self.scale(rough=True)
 
     @lazy
-    def scale(self) -> float:
-        """The robust scale exactly, in units."""
-        return self.spread() / self.unit
-
-    @lazy
-    def widest(self) -> float:
-        """The oversmoothed Gaussian bandwidth, but that outliers do not stretch it without end."""
-        return OVERSMOOTHED * min(self.statistics.sd / self.unit, 3) * self.n**-0.2
+    def capped_sd(self) -> float:
+        """The standard deviation, but that outliers cannot stretch it past three scales."""
+        return min(self.statistics.sd, 3 * self.rough_scale)
 
     @lazy
     def flat(self) -> float:
-        """A Gaussian bandwidth that leaves the density between two walls all but constant."""
-        walls = self.data.boundaries[0]
-        return walls.length / self.unit / (2 if walls.periodic else 1)
-
-    @lazy
-    def to_kernel(self) -> float:
-        """The kernel's normal-reference bandwidth over the Gaussian's."""
-        rate = self.n ** (0.2 - 1 / (2 * self.kernel.order + 1))
-        return self.kernel.normal_reference / GAUSSIAN.normal_reference * rate
+        """A Gaussian bandwidth that leaves a bounded or periodic density all but constant."""
+        (boundary,) = self.data.boundaries
+        return boundary.length / 2 if boundary.periodic else boundary.length
 
     @lazy
     def step(self) -> float:
-        """The step that the data were rounded to, in their own units, or 0."""
+        """The step that the data were rounded to, or 0."""
         if self.resolution is not None:
             return self.resolution
         ties = self.statistics.ties
         if ties is None or len(ties.values) < 2:
             return 0.0
-        rest = ~self._heaps
-        step = _grid_of(ties.values[rest], ties.counts[rest])[0]
+        rest = ~self._codes(ties)
+        step, _ = _rounding_grid(ties.values[rest], ties.counts[rest])
         return step if step > ties.min_gap else 0.0
-
-    @lazy
-    def _heaps(self) -> Array:
-        """Frequent values that are no grid, such as codes for "unknown": they hold few of the
-        rows, and lie further apart than the rest spread."""
-        ties = self.statistics.ties
-        assert ties is not None
-        step, frequent = _grid_of(ties.values, np.where(ties.single, ties.counts, 1))
-        few = 2 * ties.counts[frequent].sum() < ties.counts.sum()
-        return frequent & (few and step > self.unit)
 
     @lazy
     def floor(self) -> float:
         """The narrowest Gaussian bandwidth that does not show the rounding."""
-        return max(FLOOR_STEPS * self.step / self.unit, NARROWEST)
+        return max(FLOOR_STEPS * self.step, NARROWEST * self.rough_scale)
+
+    def kernel_floor(self, kernel: Kernel) -> float:
+        """The same for any kernel. Higher orders pass more of the ripple."""
+        widening = 1 + (kernel.order - 2) / 8
+        return self.floor * widening * (kernel.normal_reference / GAUSSIAN.normal_reference)
 
     @lazy
-    def kernel_floor(self) -> float:
-        """The same for the kernel in use. Higher orders pass more of the ripple."""
-        widening = 1 + (self.kernel.order - 2) / 8
-        return self.floor * widening * self.kernel.normal_reference / GAUSSIAN.normal_reference
-
-    @lazy
-    def atoms(self) -> Floats:
+    def point_masses(self) -> Floats:
         """Values that far more rows share than rounding explains."""
         ties = self.statistics.ties
-        if ties is None or len(ties.values) < 5:
+        if ties is None or len(ties.values) < MIN_DISTINCT:
             return np.empty(0)
-        third = np.partition(ties.counts, -3)[-3]
-        heavy = (ties.counts >= 10 * third) & (ties.counts**2 >= ties.counts.sum())
-        return ties.values[(heavy | self._heaps) & ties.single]
+        stands_out = ties.counts >= POINT_MASS_RATIO * np.partition(ties.counts, -3)[-3]
+        outweighs_diagonal = ties.counts**2 >= ties.counts.sum()  # in the sums over pairs
+        return ties.values[((stands_out & outweighs_diagonal) | self._codes(ties)) & ties.single]
 
-    @lazy
-    def pairs(self) -> PairMeans:
-        if self.method == "direct":
-            return ExactPairs(self.data, self.unit)
-        return LatticePairs(self.data, self.unit, tied=self.step > 0)
+    def _codes(self, ties: Ties) -> Array:
+        """Which frequent values are no rounding grid, as codes for "unknown" are not.
 
-    def curvature(self, k: int, g: float) -> float:
-        """Estimate the integral of the squared k-th derivative, with a pilot bandwidth g."""
-        if g > 2 * self.flat:
-            return 1e-100
-        psi = self.pairs.mean(NORMAL.derivative(2 * k), g) / g ** (2 * k)
-        return max((-1) ** k * psi, 1e-100)  # rounding can take that of flat data below 0
+        They hold a minority of the rows, and lie further apart than the rest spread.
+        """
+        step, frequent = _rounding_grid(ties.values, np.where(ties.single, ties.counts, 1))
+        are_minority = 2 * ties.counts[frequent].sum() < ties.counts.sum()
+        return frequent & (are_minority and step > self.rough_scale)
+
+
+def _rounding_grid(values: Floats, counts: Floats) -> tuple[float, Array]:
+    """The usual gap between the frequent ones of some distinct values, and which those are."""
+    frequent = counts >= FREQUENT * np.sort(counts)[-3:][0]
+    gaps = np.sort(np.diff(values[frequent]))
+    # The lower median: one outlier cannot set it.
+    return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0, frequent

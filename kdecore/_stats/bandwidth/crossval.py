@@ -1,84 +1,89 @@
-"""Cross-validation: the criteria, and where to look for their minima."""
+"""Cross-validation: where to look for each criterion's minimum."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from kdecore._kernels.catalogue import constants_of
-from kdecore._kernels.functions import NORMAL
-from kdecore._stats.bandwidth.column import GAUSSIAN, OVERSMOOTHED, Column
-from kdecore._stats.bandwidth.search import STRIDE, Function, local_minima
-from kdecore._sums.leave_out import mean_log_left_out
+from kdecore._native.arrays import Floats
+from kdecore._stats.bandwidth.column import GAUSSIAN
+from kdecore._stats.bandwidth.criteria import amise, biased_cv, likelihood_cv, unbiased_cv
+from kdecore._stats.bandwidth.problem import OVERSMOOTHED, SelectionProblem
+from kdecore._stats.bandwidth.search import STRIDE, Function, joint_minimum, local_minima
+
+CV_NOISE = 1e-4  # the step in log h over which a sum's error could hide a criterion's slope
+
+# Each criterion of one column, at the kernel's bandwidth in the problem's unit.
+CRITERIA: dict[str, Callable[[SelectionProblem, float], float]] = {
+    "ucv": lambda p, h: unbiased_cv(p.pairs, p.kernel, [h]),
+    "ucv-untied": lambda p, h: unbiased_cv(p.pairs, p.kernel, [h], p.column.statistics.tied_share),
+    "bcv": lambda p, h: biased_cv(p.pairs, h / p.to_kernel),
+    "lcv": lambda p, h: (
+        likelihood_cv(p.data, p.kernel, np.array([h * p.unit]), p.method) - math.log(p.unit)
+    ),
+}
 
 
-def unbiased(column: Column, h: float, tied_share: float = 0) -> float:
-    """Estimate the integrated squared error at h, up to a constant."""
-    pairs, kernel = column.pairs, constants_of(column.kernel)
-    return pairs.mean(kernel.convolved, h) - 2 * pairs.mean_off_diagonal(
-        kernel.function, h, tied_share
-    )
-
-
-def untied(column: Column, h: float) -> float:
-    """`unbiased` with tied pairs left out of the second sum."""
-    return unbiased(column, h, column.statistics.tied_share)
-
-
-def biased(column: Column, h: float) -> float:
-    """Scott and Terrell (1987): a Gaussian's AMISE, its curvature estimated off the diagonal."""
-    others = column.pairs.mean_off_diagonal(NORMAL.derivative(4), math.sqrt(2) * h)
-    return GAUSSIAN.roughness / (column.n * h) + others * (1 - 1 / column.n) / 16
-
-
-def likelihood(column: Column, h: float) -> float:
-    """Minus the mean leave-one-out log density."""
-    if column.kernel.order > 2:
-        raise ValueError(
-            f"lcv takes the log of the density, which a kernel of order {column.kernel.order} "
-            'can make negative. Use "ucv", or a kernel of order 2.'
-        )
-    shape = constants_of(column.kernel).function
-    mean = mean_log_left_out(column.data, shape, np.array([h * column.unit]), column.method)
-    return -mean - math.log(column.unit)
-
-
-def _minimum(column: Column, criterion: Function, top: float) -> float | None:
+def _minimum(problem: SelectionProblem, criterion: Function, top: float) -> float | None:
     """The widest minimum, since ties add false ones below it.
 
     The lowest is taken if the caller says that nothing was rounded, and under a compact kernel,
     whose kinks add shallow minima everywhere.
     """
-    floor = column.kernel_floor
-    if column.resolution == 0 or (column.kernel.support == 1 and not column.step):
-        minima = local_minima(criterion, top, floor, 0.1 * column.widest * column.to_kernel)
+    column, is_compact = problem.column, constants_of(problem.kernel).function.is_compact
+    floor = column.kernel_floor(problem.kernel) / problem.unit
+    if column.resolution == 0 or (is_compact and not column.step):
+        minima = local_minima(criterion, top, floor, problem.oversmoothed / 10)
         return min(minima, default=(None, None))[1]
-    usual = 1.3 * column.widest * column.to_kernel
-    return next(local_minima(criterion, top, floor, usual=usual), (None, None))[1]
+    minima = local_minima(criterion, top, floor, usual=1.3 * problem.oversmoothed)
+    return next(minima, (None, None))[1]
 
 
-def minimise_unbiased(column: Column) -> float | None:
-    return _minimum(column, partial(unbiased, column), 4 * column.widest * column.to_kernel)
+def minimise_ucv(problem: SelectionProblem, name: str = "ucv") -> float | None:
+    return _minimum(problem, partial(CRITERIA[name], problem), 4 * problem.oversmoothed)
 
 
-def minimise_untied(column: Column) -> float | None:
-    return _minimum(column, partial(untied, column), 4 * column.widest * column.to_kernel)
-
-
-def minimise_biased(column: Column) -> float | None:
+def minimise_bcv(problem: SelectionProblem) -> float | None:
     """The lowest interior minimum up to the oversmoothed bandwidth: far beyond, it tends to 0."""
-    if column.floor > column.widest / 2:
+    top, floor = problem.oversmoothed / problem.to_kernel, problem.floors.item()
+    if floor > top / 2:
         return None
-    minima = local_minima(partial(biased, column), column.widest, column.floor, column.widest / 10)
+    minima = local_minima(partial(biased_cv, problem.pairs), top, floor, top / 10)
     return min(minima, default=(None, None))[1]
 
 
-def maximise_likelihood(column: Column) -> float | None:
-    criterion = partial(likelihood, column)
-    top = 2 * OVERSMOOTHED * column.statistics.sd / column.unit * column.n**-0.2 * column.to_kernel
-    widest = 8 * column.to_kernel * column.statistics.range / column.unit
+def minimise_lcv(problem: SelectionProblem) -> float | None:
+    criterion, statistics = partial(CRITERIA["lcv"], problem), problem.column.statistics
+    top = 2 * OVERSMOOTHED * statistics.sd / problem.unit * problem.n**-0.2 * problem.to_kernel
+    widest = 8 * problem.to_kernel * statistics.range / problem.unit
     for _ in range(math.ceil(math.log2(widest / top))):  # an outlier asks for a very wide kernel
         if criterion(top * STRIDE) > criterion(top):
             break
         top *= 2
-    return _minimum(column, criterion, top * STRIDE)
+    return _minimum(problem, criterion, top * STRIDE)
+
+
+def joint_ucv(problem: SelectionProblem) -> Floats:
+    """For the kernel in use, unless the sums over pairs are `gaussian_only`."""
+    pairs = problem.pairs
+    kernel, widening = (GAUSSIAN, 1) if pairs.gaussian_only else (problem.kernel, problem.to_kernel)
+    # Dividing by the variance term brings the criterion's second derivative to about 1.
+    variance = amise(constants_of(GAUSSIAN), problem.n, [problem.reference] * problem.d, 0)
+
+    def criterion(h: Floats) -> float:
+        return unbiased_cv(pairs, kernel, h * widening) / variance
+
+    return joint_minimum(problem, criterion, CV_NOISE, uses_pairs=True)
+
+
+def joint_lcv(problem: SelectionProblem) -> Floats:
+    """A compact kernel can give a row no density at all, so a Gaussian stands in for it."""
+    gain = problem.reference**-4  # brings the criterion's second derivative to about 1
+
+    def criterion(h: Floats) -> float:
+        return gain * likelihood_cv(problem.data, GAUSSIAN, h * problem.units, problem.method)
+
+    offset = criterion(np.maximum(problem.reference, problem.floors))
+    return joint_minimum(problem, lambda h: criterion(h) - offset, CV_NOISE)

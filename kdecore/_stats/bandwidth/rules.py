@@ -1,56 +1,79 @@
-"""The rules for one column by name, with what happens on rounded data and when one fails."""
+"""The table of rules, and the steps from a rule's name to its bandwidths."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from kdecore._input.checks import check_choice
-from kdecore._kernels.functions import NORMAL
-from kdecore._kernels.tolerance import MAX_TOL
-from kdecore._stats.bandwidth.column import FLOOR_STEPS, GAUSSIAN, MIN_SIZE, Choice, Column
-from kdecore._stats.bandwidth.crossval import (
-    maximise_likelihood,
-    minimise_biased,
-    minimise_unbiased,
-    minimise_untied,
-)
-from kdecore._stats.bandwidth.plugin import (
-    best_bandwidth,
-    direct_plugin,
-    improved_sheather_jones,
-    plugin_iterate,
-    plugin_solve,
-    plugin_step,
-    sheather_jones,
-    sheather_jones_direct,
-    two_stage_curvature,
-)
-from kdecore._stats.bandwidth.rule_of_thumb import normal_reference, nrd, nrd0, oversmoothed
+from kdecore._native.arrays import Floats
+from kdecore._stats.bandwidth import crossval, guards, plugin
+from kdecore._stats.bandwidth.column import FLOOR_STEPS, GAUSSIAN, ColumnFacts
+from kdecore._stats.bandwidth.problem import OVERSMOOTHED, Selection, SelectionProblem
 
-# Never altered, and in the data's units.
-THUMB_RULES = {
-    "normal_reference": normal_reference,
-    "nrd0": nrd0,
-    "nrd": nrd,
-    "oversmoothed": oversmoothed,
+R_IQR = 1.34  # IQR_OF_NORMAL as R's rules have it
+MAX_CV_COLUMNS = 32  # each gradient takes a sum over all pairs for every column
+
+
+def _or_dpi(problem: SelectionProblem) -> tuple[float, str]:
+    return plugin.direct_plugin(problem), "dpi"
+
+
+def _or_sj(problem: SelectionProblem) -> tuple[float, str]:
+    h = plugin.sheather_jones(problem)
+    return (guards.for_kernel(problem, h), "sj") if h else _or_dpi(problem)
+
+
+class Rule(NamedTuple):
+    """A rule's solvers. They answer in the problem's units, and for a Gaussian kernel."""
+
+    one: Callable[[SelectionProblem], float | None] | None  # None: `several` serves for one too
+    several: Callable[[SelectionProblem], Floats] | None = None
+    max_columns: float = 1
+    matrix: Callable[[SelectionProblem], Floats] | None = None
+    own_kernel: bool = False  # `one` answers for the kernel in use instead
+    guarded: bool = True  # if not, the formula's value is never altered
+    # If `one` finds nothing: the rounding floor, where the rule may take it, or else the fallback.
+    takes_floor: bool = False
+    fallback: Callable[[SelectionProblem], tuple[float, str]] = _or_sj
+
+
+def _thumb(formula: Callable[[ColumnFacts], float], **fields: Any) -> Rule:
+    """The rule h = formula * n**-0.2, which keeps its ratio to the normal reference at any d."""
+
+    def solver(problem: SelectionProblem) -> Floats:
+        ratios = [formula(column) / GAUSSIAN.normal_reference for column in problem.columns]
+        return np.array(ratios) / problem.units * problem.reference
+
+    return Rule(None, solver, math.inf, guarded=False, **fields)
+
+
+_JOINT_PLUGIN = (plugin.joint_plugin, plugin.MAX_PLUGIN_COLUMNS, plugin.plugin_matrix)
+RULES = {
+    "normal_reference": _thumb(
+        lambda column: GAUSSIAN.normal_reference * column.scale(),
+        matrix=lambda problem: problem.reference**2 * problem.covariance,
+    ),
+    "nrd0": _thumb(lambda column: 0.9 * column.scale(R_IQR)),  # Silverman (1986), equation 3.31
+    "nrd": _thumb(lambda column: 1.06 * column.scale(R_IQR)),  # R's bw.nrd
+    "oversmoothed": _thumb(lambda column: OVERSMOOTHED * column.statistics.sd),  # Terrell (1990)
+    "plugin": Rule(plugin.direct_plugin, *_JOINT_PLUGIN, own_kernel=True),
+    "dpi": Rule(plugin.direct_plugin, *_JOINT_PLUGIN, own_kernel=True),
+    "sj": Rule(plugin.sheather_jones, *_JOINT_PLUGIN, fallback=_or_dpi),
+    "sj-dpi": Rule(plugin.sheather_jones_direct, *_JOINT_PLUGIN),
+    "isj": Rule(plugin.improved_sheather_jones),
+    "plugin-step": Rule(plugin.plugin_step),
+    "plugin-iterate": Rule(plugin.plugin_iterate, takes_floor=True),
+    "plugin-solve": Rule(plugin.plugin_solve, takes_floor=True),
+    "bcv": Rule(crossval.minimise_bcv, fallback=lambda p: (p.oversmoothed, "oversmoothed")),
+    "ucv": Rule(crossval.minimise_ucv, crossval.joint_ucv, MAX_CV_COLUMNS, own_kernel=True),
+    "ucv-untied": Rule(partial(crossval.minimise_ucv, name="ucv-untied"), own_kernel=True),
+    "lcv": Rule(
+        crossval.minimise_lcv, crossval.joint_lcv, MAX_CV_COLUMNS, own_kernel=True, takes_floor=True
+    ),
 }
-# These answer for a Gaussian kernel, in the column's units, or None.
-GAUSSIAN_RULES: dict[str, Callable[[Column], float | None]] = {
-    "sj": sheather_jones,
-    "sj-dpi": sheather_jones_direct,
-    "isj": improved_sheather_jones,
-    "plugin-step": plugin_step,
-    "plugin-iterate": plugin_iterate,
-    "plugin-solve": plugin_solve,
-    "bcv": minimise_biased,
-}
-# These answer for the kernel in use.
-KERNEL_RULES: dict[str, Callable[[Column], float | None]] = {
-    "dpi": lambda column: direct_plugin(column, column.kernel),
-    "ucv": minimise_unbiased,
-    "ucv-untied": minimise_untied,
-    "lcv": maximise_likelihood,
-}
-RULES = ("auto", *THUMB_RULES, *GAUSSIAN_RULES, *KERNEL_RULES)
 
 _AMBIGUOUS = {
     "scott": "SciPy's is data.std(ddof=1) * n**-0.2, which you can pass as a number; "
@@ -60,7 +83,14 @@ _AMBIGUOUS = {
 }
 
 
-def rule_name(rule: Any, choices: tuple[str, ...] = RULES) -> str:
+def rule_names(d: int = 1, as_matrix: bool = False) -> tuple[str, ...]:
+    """The names that may be asked for."""
+    if as_matrix:
+        return ("auto", *[name for name, rule in RULES.items() if rule.matrix])
+    return ("auto", *[name for name, rule in RULES.items() if d == 1 or rule.several])
+
+
+def rule_name(rule: Any, choices: tuple[str, ...]) -> str:
     if isinstance(rule, str) and rule.lower() in _AMBIGUOUS:
         raise ValueError(
             f"{rule!r} names different formulas in different libraries. "
@@ -69,84 +99,45 @@ def rule_name(rule: Any, choices: tuple[str, ...] = RULES) -> str:
     return check_choice("The rule", rule, choices)
 
 
-def choose(column: Column, rule: str) -> Choice:
-    """The rule's bandwidth for the column's kernel, in the data's units."""
-    if rule in THUMB_RULES:
-        return Choice(THUMB_RULES[rule](column) * column.to_kernel, rule)
-    rest, note = without_atoms(column, rule)
-    h, reason, irregular = _automatic(rest) if rule == "auto" else _named(rest, rule)
-    h = min(h, rest.flat * rest.to_kernel)
-    if h <= rest.kernel_floor and rest.step:
-        h, irregular = rest.kernel_floor, True
-        reason += (
-            f", raised to {h * rest.unit / rest.step:.2g} x the rounding step of {rest.step:g}"
+def apply_rule(problem: SelectionProblem, name: str, as_matrix: bool = False) -> Selection:
+    """A named rule's bandwidths, with the guards that it takes."""
+    if not RULES[name].guarded:
+        return solve(problem, name, as_matrix)
+    # A named rule keeps to its definition until point masses take up the middle half of the data.
+    note = ""
+    if not problem.column.statistics.rough_iqr:
+        problem, note = guards.without_point_masses(problem)
+    h, reason, irregular, matrix = guards.within_limits(problem, solve(problem, name, as_matrix))
+    return Selection(h, reason + note, irregular or bool(note), matrix)
+
+
+def solve(problem: SelectionProblem, name: str, as_matrix: bool = False) -> Selection:
+    """A rule's bandwidths for the kernel in use, before any floor or ceiling."""
+    rule, units = RULES[name], np.array(problem.units)
+    if problem.d == 1 and rule.one:
+        return _solve_one(problem, "dpi" if name == "plugin" else name)
+    if rule.several is plugin.joint_plugin:  # the plug-ins differ only in one column
+        name = "plugin"
+    if problem.d > rule.max_columns:
+        raise ValueError(
+            f"Rule {name!r} takes at most {rule.max_columns} columns, not {problem.d}. "
+            'Use "normal_reference".'
         )
-    return Choice(h * rest.unit, reason + note, rule != "auto" and (irregular or bool(note)))
+    if as_matrix and rule.matrix:
+        guards.require_independent(problem)
+        matrix = rule.matrix(problem) * np.outer(units, units)
+        return Selection(np.sqrt(np.diag(matrix)).tolist(), name, matrix=matrix)
+    assert rule.several
+    return Selection((rule.several(problem) * units * problem.to_kernel).tolist(), name)
 
 
-def without_atoms(column: Column, rule: str) -> tuple[Column, str]:
-    """An atom has no density. A named rule keeps to its definition until atoms are most rows."""
-    if column.resolution == 0 or (rule != "auto" and column.statistics.rough_iqr):
-        return column, ""
-    if not len(column.atoms):
-        return column, ""
-    others = column.data.without(column.atoms)
-    if others.n_eff < MIN_SIZE:
-        return column, ""
-    rest = Column(others, column.kernel, column.method, column.resolution)
-    share = 1 - others.total / column.data.total
-    places = " and ".join(f"{atom:g}" for atom in column.atoms)
-    places = places if len(column.atoms) < 5 else f"{len(column.atoms)} values"
-    return rest, f", leaving out the {share:.0%} of the data at {places}"
-
-
-def _convert(column: Column, h: float) -> float:
-    """From a Gaussian's bandwidth to the kernel's."""
-    kernel = column.kernel
-    if kernel.order == 2:
-        return h * column.to_kernel
-    # Higher orders depend on a higher derivative. Its pilots start from the normal density that
-    # has as much detail as h found.
-    scale = h * column.n**0.2 / GAUSSIAN.normal_reference
-    curvature = two_stage_curvature(column, kernel.order, scale)
-    return best_bandwidth(column, curvature, kernel)
-
-
-def _last_resort(column: Column) -> Choice:
-    return Choice(direct_plugin(column, column.kernel), "dpi")
-
-
-def _automatic(column: Column) -> Choice:
-    """The smaller of two plug-ins: sj is steadier on small samples, isj sees finer detail."""
-    found = [(h, name) for name in ("sj", "isj") if (h := GAUSSIAN_RULES[name](column))]
-    if not found:
-        return _last_resort(column)
-    h, name = min(found)
-    if (
-        name == "sj"
-        and len(found) == 1
-        and column.data.narrowest(NORMAL, MAX_TOL)[0]
-        and not column.step
-    ):
-        name = "sj, as isj has no root that the sketch resolves"
-    return Choice(_convert(column, h), name)
-
-
-def _named(column: Column, rule: str) -> Choice:
-    if rule in KERNEL_RULES:
-        if h := KERNEL_RULES[rule](column):
-            return Choice(h, rule)
-    elif h := GAUSSIAN_RULES[rule](column):
-        return Choice(_convert(column, h), rule)
-
-    sought = "interior minimum" if "cv" in rule else "root"
-    above = f" above {FLOOR_STEPS} x the rounding step of {column.step:g}" if column.step else ""
-    if rule == "bcv":
-        instead = Choice(column.widest * column.to_kernel, "oversmoothed")
-    elif column.step and rule not in ("sj", "isj", "ucv", "ucv-untied"):
-        return Choice(0.0, rule, True)  # takes the floor
-    elif rule != "sj" and (h := sheather_jones(column)):
-        instead = Choice(_convert(column, h), "sj")
-    else:
-        instead = _last_resort(column)
-    return Choice(instead.h, f"{instead.reason}, as {rule} has no {sought}{above}", True)
+def _solve_one(problem: SelectionProblem, name: str) -> Selection:
+    rule, step, unit = RULES[name], problem.column.step, problem.unit
+    if rule.one and (h := rule.one(problem)):
+        return Selection([unit * (h if rule.own_kernel else guards.for_kernel(problem, h))], name)
+    if step and rule.takes_floor:
+        return Selection([0.0], name, irregular=True)
+    h, instead = rule.fallback(problem)
+    sought = "interior minimum" if name in crossval.CRITERIA else "root"
+    above = f" above {FLOOR_STEPS} x the rounding step of {step:g}" if step else ""
+    return Selection([unit * h], f"{instead}, as {name} has no {sought}{above}", irregular=True)

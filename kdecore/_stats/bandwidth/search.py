@@ -9,14 +9,19 @@ import numpy as np
 from scipy.optimize import Bounds, brentq, minimize, minimize_scalar
 
 from kdecore._native.arrays import Floats
+from kdecore._stats.bandwidth.problem import SelectionProblem
 
 Function = Callable[[float], float]
+JointFunction = Callable[[Floats], float]
 
 STRIDE = 1.12  # between trial bandwidths; distinct minima lie further apart than this
 CLOSE_STRIDES = 35  # cover a factor of 50, past which only well-separated clusters have minima
 MAX_STEPS = 4000  # of a search: enough to cross the whole range of float64
 PROBE = 0.005  # a move that tests a minimum, in the log of a bandwidth
-MAX_RESTARTS = 20
+MAX_RESTARTS = 20  # of L-BFGS-B, each from a better point than the last
+NARROWEST_SEARCHED = 1e-3  # of the normal reference: only ties draw a criterion further down
+RANGE_RATIO = 1.35  # on either side of a bandwidth: a lattice for more costs more than another
+MAX_RANGES = 200  # enough to go from the narrowest bandwidth to that of an outlier at 1e20
 
 
 def search_failed() -> RuntimeError:
@@ -59,7 +64,10 @@ def _descend(top: float, floor: float, usual: float) -> Iterator[float]:
         if h <= floor * 1.02:
             break
         yield h
-        h /= STRIDE ** (2 if h > usual and count > 1 else 1 if count < CLOSE_STRIDES else 4)
+        if h > usual and count > 1:
+            h /= STRIDE**2
+        else:
+            h /= STRIDE if count < CLOSE_STRIDES else STRIDE**4
     yield floor * 1.01  # so that a minimum just above the floor counts as interior
     yield floor
 
@@ -98,7 +106,7 @@ def local_minima(
 
 
 def minimise(
-    criterion: Callable[[Floats], float], start: Floats, low: Floats, high: Floats, noise: float
+    criterion: JointFunction, start: Floats, low: Floats, high: Floats, noise: float
 ) -> Floats:
     """A local minimum between bounds, for a criterion that is smooth over steps above `noise`."""
     options = {"eps": noise, "gtol": noise, "ftol": 1e-13, "maxls": 8}
@@ -115,4 +123,30 @@ def minimise(
         start = min(np.clip(found.x + moves, low, high), key=criterion)
         if criterion(start) >= criterion(found.x):
             return found.x
+    raise search_failed()
+
+
+def joint_minimum(
+    problem: SelectionProblem, criterion: JointFunction, noise: float, uses_pairs: bool = False
+) -> Floats:
+    """The local minimum that the normal reference leads to, with 0 for a column at its floor.
+
+    A criterion that `uses_pairs` is smooth only within the range that they are prepared for, so
+    the search moves from one such range to the next.
+    """
+    start = np.maximum(problem.reference, problem.floors)
+    # Bandwidths that leave nothing of a column's shape.
+    flat = np.array([min(c.statistics.range, c.flat) for c in problem.columns]) / problem.units
+    lowest = np.log(np.maximum(problem.floors / start, NARROWEST_SEARCHED))
+    highest = np.log(np.maximum(np.maximum(flat, 8 * problem.reference) / start, 1))
+    t: Floats = np.zeros(problem.d)  # log(h / start)
+    radius = math.log(RANGE_RATIO) if uses_pairs else math.inf
+    for _ in range(MAX_RANGES):
+        low, high = np.maximum(t - radius, lowest), np.minimum(t + radius, highest)
+        if uses_pairs:  # a Gaussian's self-convolution is wider by the root of 2
+            problem.pairs.prepare(start * np.exp(low), start * np.exp(high) * math.sqrt(2))
+        t = minimise(lambda t: criterion(start * np.exp(t)), t, low, high, noise)
+        at_end_of_range = ((t <= low) & (low > lowest)) | ((t >= high) & (high < highest))
+        if not at_end_of_range.any():
+            return np.where(t > lowest, start * np.exp(t), 0)
     raise search_failed()

@@ -12,10 +12,10 @@ from kdecore._input.axes import as_array, column_labels, column_names
 from kdecore._input.checks import check_bandwidth, check_number
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Floats
-from kdecore._stats.bandwidth.column import GAUSSIAN, Column, Selection
-from kdecore._stats.bandwidth.joint import Table
-from kdecore._stats.bandwidth.joint_rules import MATRIX_RULES, choose_jointly, choose_matrix
-from kdecore._stats.bandwidth.rules import choose, rule_name
+from kdecore._stats.bandwidth.automatic import automatic
+from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
+from kdecore._stats.bandwidth.problem import Selection, SelectionProblem, pose
+from kdecore._stats.bandwidth.rules import apply_rule, rule_name, rule_names
 from kdecore._sums.problem import Method
 
 
@@ -32,7 +32,7 @@ def read_resolution(
             if steps[j] < 0:
                 raise ValueError(f"resolution is {resolution!r}. Pass 0 or more, or None.")
             if domain.transform:
-                median = Column(data.columns([j])).statistics.median
+                median = ColumnFacts(data, j).statistics.median
                 steps[j] *= float(domain.slope(domain.inverse(np.array(median))))
     return steps
 
@@ -44,12 +44,12 @@ def select(
         widths = per_column("bandwidth", bandwidth, column_names(data.axes))
         given = zip(data.axes, widths, strict=True)
         return Selection([check_bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
-    if data.d > 1:
-        table = Table(data, kernel, method, steps)
-        return choose_jointly(table, bandwidth)
-    rule = "dpi" if bandwidth.lower() == "plugin" else rule_name(bandwidth)
-    h, reason, irregular = choose(Column(data, kernel, method, steps[0]), rule)
-    return Selection([h], reason, irregular)
+    name = rule_name(bandwidth, rule_names(data.d))
+    return _by_name(pose(data, kernel, method, steps), name, as_matrix=False)
+
+
+def _by_name(problem: SelectionProblem, name: str, as_matrix: bool) -> Selection:
+    return automatic(problem, as_matrix) if name == "auto" else apply_rule(problem, name, as_matrix)
 
 
 def select_matrix(
@@ -65,10 +65,8 @@ def select_matrix(
     if not isinstance(given, str):
         matrix = _read_matrix(given, data)
         return Selection(np.sqrt(np.diag(matrix)).tolist(), "given", False, matrix)
-    if data.d == 1:
-        return select(data, rule_name(given, MATRIX_RULES), kernel, method, steps)
-    table = Table(data, kernel, method, steps)
-    return choose_matrix(table, given)
+    name = rule_name(given, rule_names(as_matrix=True))
+    return _by_name(pose(data, kernel, method, steps), name, as_matrix=data.d > 1)
 
 
 def _read_matrix(given: Any, data: Dataset) -> Floats:
@@ -80,7 +78,7 @@ def _read_matrix(given: Any, data: Dataset) -> Floats:
     if not involved.any():
         sd = np.sqrt(np.diag(matrix))
         correlation = matrix / sd / sd[:, None]
-        if not np.allclose(correlation, correlation.T, 0, 1e-8):
+        if not np.allclose(correlation, correlation.T, rtol=0, atol=1e-8):
             raise ValueError("bandwidth_matrix is not symmetric. Pass the kernel's covariance.")
         variances, directions = np.linalg.eigh(correlation)
         involved = (np.abs(directions[:, 0]) > 1e-4) & (variances[0] < 1e-13)

@@ -9,10 +9,10 @@ from kdecore._data.counts import BinEdges
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import WHOLE_LINE
 from kdecore._input.arguments import is_vectors_by_name, pair_per_column, per_column
-from kdecore._input.axes import Axis, column_label, column_names
+from kdecore._input.axes import Axis, column_names
 from kdecore._input.checks import check_choice, check_int, check_number, is_sequence
 from kdecore._native.arrays import Floats
-from kdecore._stats.bandwidth.column import GAUSSIAN, Column
+from kdecore._stats.bandwidth.column import ColumnFacts
 from kdecore._stats.bandwidth.select import read_resolution
 from kdecore._stats.histogram.rules import BIN_RULES, edges_by_rule
 
@@ -33,8 +33,8 @@ def read_bins(data: Dataset, bins: Any, given_range: Any, resolution: Any) -> li
     else:
         each = [bins] * d
     steps = read_resolution(resolution, data, [WHOLE_LINE] * d)
-    most = max(int(data.n_samples ** (1 / d) + 1e-9), 1)
-    most = min(most, int(MAX_BINS ** (1 / d)) - 1)
+    max_bins = max(int(data.n_samples ** (1 / d) + 1e-9), 1)
+    max_bins = min(max_bins, int(MAX_BINS ** (1 / d)) - 1)
     given = [choice for choice in each if not isinstance(choice, str)]
     sizes = [len(c) - 1 if is_sequence(c) else check_int("bins", c, 1) for c in given]
     _require_few(sizes)
@@ -44,9 +44,9 @@ def read_bins(data: Dataset, bins: Any, given_range: Any, resolution: Any) -> li
         low, high = (_read_end(axes[j], end) for end in pair)
         if isinstance(choice, str):
             rule = check_choice("bins", choice, BIN_RULES)
-            selector = Column(column, GAUSSIAN, "auto", steps[j], column_label(axes, j), "as bins")
+            facts = ColumnFacts(data, j, steps[j], "bins")
             _ends(column, low, high, pair)
-            found.append(edges_by_rule(selector, rule, (low, high), d, most))
+            found.append(edges_by_rule(facts, rule, (low, high), d, max_bins))
         elif is_sequence(choice):
             found.append(_read_edges(axes[j].encode(choice, "bins")))
         else:

@@ -1,47 +1,51 @@
 """Rules for a histogram's bins."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from kdecore._data.statistics import IQR_OF_NORMAL
 from kdecore._native.arrays import Floats
-from kdecore._stats.bandwidth.column import Column
-from kdecore._stats.bandwidth.plugin import two_stage_curvature
-from kdecore._stats.bandwidth.rules import without_atoms
+from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
+from kdecore._stats.bandwidth.guards import without_point_masses
+from kdecore._stats.bandwidth.plugin import two_stage_roughness
+from kdecore._stats.bandwidth.problem import SelectionProblem
 
-NORMAL_REFERENCE = (24 * math.sqrt(math.pi)) ** (1 / 3)
+NORMAL_REFERENCE = (24 * math.sqrt(math.pi)) ** (1 / 3)  # (6 / R(f'))**(1 / 3) for a normal f
 OVERSMOOTHED_WIDTH = 3.729  # times sd * n**(-1 / 3): the widest best bin for that variance
 MAX_EVEN_BINS = 2**16  # past this many, or past one a row, each empty stretch becomes one bin
-TRIAL_WIDTHS = 96
+TRIAL_WIDTHS = 96  # about 4% apart
 MAX_DOUBLINGS = 2100  # of a width: from the least number in float64 to the greatest
 
 
-def _normal_reference(column: Column) -> float:
-    return NORMAL_REFERENCE * column.spread() * column.n ** (-1 / 3)
+def _normal_reference(column: ColumnFacts) -> float:
+    return NORMAL_REFERENCE * column.scale() * column.n ** (-1 / 3)
 
 
-def _freedman_diaconis(column: Column) -> float:
-    return 2 * (column.statistics.iqr or 1.349 * column.statistics.sd) * column.n ** (-1 / 3)
+def _freedman_diaconis(column: ColumnFacts) -> float:
+    iqr = column.statistics.iqr or IQR_OF_NORMAL * column.statistics.sd
+    return 2 * iqr * column.n ** (-1 / 3)
 
 
-def _plugin(column: Column) -> float:
-    """KernSmooth's dpih."""
-    curvature = two_stage_curvature(column, 1, column.scale)
-    return column.unit * (6 / (column.n * curvature)) ** (1 / 3)
+def _plugin(column: ColumnFacts, keep_point_masses: bool = True) -> float:
+    """KernSmooth's dpih: the width that minimises a histogram's AMISE."""
+    problem = SelectionProblem(column.data, [column], GAUSSIAN, "auto")
+    if not keep_point_masses:
+        problem, _ = without_point_masses(problem)
+    roughness = two_stage_roughness(problem, 1, problem.scale)
+    return problem.unit * (6 / (problem.n * roughness)) ** (1 / 3)
 
 
-def _automatic(column: Column) -> float:
-    return _plugin(without_atoms(column, "auto")[0])
-
-
-def _cross_validated(column: Column) -> float:
+def _cross_validated(column: ColumnFacts) -> float:
     """Rudemo (1982). On long data, trial edges lie on those of cells, so the counts are exact."""
     data, points = column.data, column.statistics.points
     x, quantum, origin = points.x[0], column.step, _origin(column, None)
-    if not column.step and column.statistics.cell_width > 1e-9 * column.unit:
+    if not column.step and column.statistics.cell_width > 1e-9 * column.rough_scale:
         quantum = column.statistics.cell_width
         origin -= origin % quantum
-    widest = OVERSMOOTHED_WIDTH * min(column.statistics.sd, 3 * column.unit) * column.n ** (-1 / 3)
+    widest = OVERSMOOTHED_WIDTH * column.capped_sd * column.n ** (-1 / 3)
     widths = widest * np.geomspace(1 / 24, 1.5, TRIAL_WIDTHS)
     widths = np.unique(np.maximum(np.rint(widths / quantum), 1)) * quantum if quantum else widths
     totals = np.append(0, np.cumsum(points.masses)) / data.total
@@ -54,8 +58,8 @@ def _cross_validated(column: Column) -> float:
     return min(widths.tolist(), key=criterion)
 
 
-BIN_RULES = {
-    "auto": _automatic,
+BIN_RULES: dict[str, Callable[[ColumnFacts], float]] = {
+    "auto": partial(_plugin, keep_point_masses=False),
     "normal_reference": _normal_reference,
     "scott": lambda column: NORMAL_REFERENCE * column.statistics.plain_sd * column.n ** (-1 / 3),
     "fd": _freedman_diaconis,
@@ -64,7 +68,7 @@ BIN_RULES = {
 }
 
 
-def _origin(column: Column, low: float | None) -> float:
+def _origin(column: ColumnFacts, low: float | None) -> float:
     """The first edge. On rounded data it lies halfway between two possible values."""
     low = column.data.scan()[0][0] if low is None else low
     if not column.step:
@@ -76,17 +80,17 @@ def _origin(column: Column, low: float | None) -> float:
     return anchor + math.floor((low - anchor) / column.step) * column.step
 
 
-def _with_fine_step(column: Column) -> Column:
+def _with_fine_step(column: ColumnFacts) -> ColumnFacts:
     """Rounding too fine for a long column's cells to show is found in the rows near its median."""
     if column.step or column.resolution == 0 or not (near := column.statistics.near_median()):
         return column
-    return Column(column.data, resolution=Column(near).step)
+    return ColumnFacts(column.data, resolution=ColumnFacts(near).step)
 
 
 def edges_by_rule(
-    column: Column, rule: str, ends: tuple[float | None, float | None], d: int, most: int
+    column: ColumnFacts, rule: str, ends: tuple[float | None, float | None], d: int, max_bins: int
 ) -> Floats:
-    """At most `most` bins by a rule, for one of d columns, from the data's ends or those given."""
+    """At most `max_bins` bins for one of d columns, from the data's ends or those given."""
     width = BIN_RULES[rule](column) * column.n ** (1 / 3 - 1 / (2 + d))
     column = _with_fine_step(column)
     low = _origin(column, ends[0])
@@ -101,22 +105,22 @@ def edges_by_rule(
             width = (high - low) / math.ceil((high - low) / width - 1e-9)
         if quantum:
             width = max(round(width / quantum), 1) * quantum
-        found = _cover(column, low, high, width, most)
+        found = _cover(column, low, high, width, max_bins)
         if ends[1] is not None:  # the last bin ends with the range, or with its last whole step
             end = low + math.ceil((high - low) / column.step) * column.step if column.step else high
             found = np.append(found[(found < end - width / 2) | (found == low)], end)
         if grain:  # the last bin is closed, so it stops just short of the next cell
             end = max(-(-found[-1] // grain), high // grain + (ends[1] is None)) * grain
             found = np.append(np.unique(found[:-1] // grain) * grain, np.nextafter(end, -np.inf))
-        if len(found) <= most + 1:
+        if len(found) <= max_bins + 1:
             return found
         width *= 2
     raise RuntimeError(f"No width gives {column.label} few enough bins. Pass a number of bins.")
 
 
-def _cover(column: Column, low: float, high: float, width: float, most: int) -> Floats:
+def _cover(column: ColumnFacts, low: float, high: float, width: float, max_bins: int) -> Floats:
     count = max(math.ceil(min((high - low) / width, 1e300) - 1e-9), 1)
-    if count <= min(most, MAX_EVEN_BINS):
+    if count <= min(max_bins, MAX_EVEN_BINS):
         found = low + width * np.arange(count + 1.0)
     else:
         x = column.statistics.points.x[0]

@@ -12,7 +12,7 @@ from kdecore._density.kernel_density import KernelEstimate, per_unit
 from kdecore._input.checks import check_choice, check_flag, check_int, check_number
 from kdecore._input.rng import as_generator
 from kdecore._native.arrays import Floats
-from kdecore._stats.bandwidth.column import MIN_SIZE, Column
+from kdecore._stats.bandwidth.column import MIN_SIZE, ColumnFacts
 from kdecore._stats.inference.cells import QUERY_BLOCK, query_blocks
 from kdecore._stats.inference.designs import ClusterDesign, RowDesign, SamplingDesign
 from kdecore._stats.inference.influence import Influence
@@ -77,8 +77,8 @@ def _band_widths(estimate: KernelEstimate, undersmooth: bool) -> list[float]:
         width = h * density.data.n_eff**-UNDERSMOOTHING if undersmooth else h
         if estimate.matrix is None and density.data.n_eff >= MIN_SIZE:
             (low,), (high,) = (data := density.data.columns([axis])).scan()
-            if low < high and (column := Column(data, density.settings.kernel)).step:
-                floor = column.kernel_floor * column.unit
+            if low < high and (column := ColumnFacts(data)).step:
+                floor = column.kernel_floor(density.settings.kernel)
                 if h > 0.99 * floor:
                     width = max(width, floor * (1 if undersmooth else 1.25))
         widths.append(width)

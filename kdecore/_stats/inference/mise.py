@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from kdecore._density.kernel_density import KernelEstimate, per_unit
+from kdecore._kernels.catalogue import constants_of
 from kdecore._native.arrays import Floats
-from kdecore._stats.bandwidth.column import GAUSSIAN, Column
-from kdecore._stats.bandwidth.joint import Table, curvatures
-from kdecore._stats.bandwidth.joint_rules import MAX_PLUGIN_AXES
-from kdecore._stats.bandwidth.plugin import two_stage_curvature
-from kdecore._stats.bandwidth.rules import choose
+from kdecore._stats.bandwidth import criteria
+from kdecore._stats.bandwidth.automatic import automatic
+from kdecore._stats.bandwidth.column import GAUSSIAN
+from kdecore._stats.bandwidth.plugin import MAX_PLUGIN_COLUMNS, psi_matrix, two_stage_roughness
+from kdecore._stats.bandwidth.problem import pose
 from kdecore._stats.inference.designs import RowDesign
 from kdecore._stats.inference.influence import Influence
 from kdecore._stats.inference.intervals import variances
@@ -33,23 +34,19 @@ def pointwise_variance(estimate: KernelEstimate, x: Floats) -> Floats:
 def amise(estimate: KernelEstimate) -> float:
     """The asymptotic mean integrated squared error, on the scale of any transform."""
     density = estimate.kernel_scale
-    kernel, order = density.settings.kernel, density.settings.kernel.order
-    if density.d == 1:
-        column = Column(density.data, method=density.settings.method)
-        # Pilots start from the normal density with as much detail as the default rule finds.
-        scale = choose(column, "auto").h / column.unit * column.n**0.2 / GAUSSIAN.normal_reference
-        units, curvature = np.array([column.unit]), two_stage_curvature(column, order, scale)
-    elif order == 2 and density.d <= MAX_PLUGIN_AXES:
-        table = Table(density.data, kernel, density.settings.method, [None] * density.d)
-        units, curvature = table.units, curvatures(table)  # type: ignore[assignment]
-    else:
+    kernel, d = constants_of(density.settings.kernel), density.d
+    if d > 1 and (kernel.order > 2 or d > MAX_PLUGIN_COLUMNS):
         raise ValueError(
-            f"With several columns, amise is for kernels of order 2 and at most {MAX_PLUGIN_AXES} "
-            "columns. Take a `marginal` first."
+            "With several columns, amise is for kernels of order 2 and at most "
+            f"{MAX_PLUGIN_COLUMNS} columns. Take a `marginal` first."
         )
-    h = np.array(density.h) / units
-    terms = kernel.leading_moment * h**order / math.factorial(order)
-    total = kernel.roughness**density.d / (density.data.n_eff * h.prod())
-    total += terms @ np.atleast_2d(curvature) @ terms
+    problem = pose(density.data, GAUSSIAN, density.settings.method, [None] * d)
+    h = np.array(density.h) / problem.units
+    if d == 1:
+        # Pilots start from the normal density with as much detail as the default rule finds.
+        scale = automatic(problem).h[0] / problem.unit / problem.reference
+        roughness = h[0] ** (2 * kernel.order) * two_stage_roughness(problem, kernel.order, scale)
+    else:
+        roughness = h**2 @ psi_matrix(problem) @ h**2
     volume = 1.0 if estimate.matrix is None else np.diag(np.linalg.cholesky(estimate.matrix)).prod()
-    return float(total / units.prod() / volume)
+    return float(criteria.amise(kernel, problem.n, h, roughness) / np.prod(problem.units) / volume)

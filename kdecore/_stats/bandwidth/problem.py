@@ -1,0 +1,124 @@
+"""What a rule is given and what it gives back, for any number of columns."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kdecore._data.covariance import robust_covariance
+from kdecore._data.dataset import Dataset
+from kdecore._input.checks import check_bandwidth
+from kdecore._kernels.catalogue import Kernel
+from kdecore._native.arrays import Floats, lazy
+from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
+from kdecore._stats.bandwidth.criteria import normal_factor
+from kdecore._sums.joint_pairs import choose_pair_sums
+from kdecore._sums.pairs import PairSums
+from kdecore._sums.problem import Method
+
+OVERSMOOTHED = 1.144  # 3 * (R(K) / 35)**0.2: times sd * n**-0.2, the widest best bandwidth
+
+
+class SelectionProblem:
+    """Columns to choose bandwidths for. Lengths are in `units`, a robust scale for each column."""
+
+    def __init__(
+        self, data: Dataset, columns: list[ColumnFacts], kernel: Kernel, method: Method
+    ) -> None:
+        self.data, self.columns, self.kernel, self.method = data, columns, kernel, method
+        self.d, self.n, self.column = data.d, data.n_eff, columns[0]
+        # Several columns share one pilot bandwidth, so their units must be their scales exactly.
+        self.units = [self.column.rough_scale] if self.d == 1 else [c.scale() for c in columns]
+        self.unit = self.units[0]
+
+    @lazy
+    def reference(self) -> float:
+        """The Gaussian's normal reference."""
+        return normal_factor(GAUSSIAN, self.d, self.n)
+
+    @lazy
+    def to_kernel(self) -> float:
+        """The kernel's normal reference over the Gaussian's."""
+        return normal_factor(self.kernel, self.d, self.n) / self.reference
+
+    @lazy
+    def pairs(self) -> PairSums:
+        return choose_pair_sums(self.data, self.units, self.method, self.column.step > 0)
+
+    @lazy
+    def floors(self) -> Floats:
+        """The narrowest Gaussian bandwidths that do not show the rounding."""
+        return np.array([column.floor for column in self.columns]) / self.units
+
+    # Of one column, as `column` and `unit` are
+
+    @lazy
+    def scale(self) -> float:
+        """The robust scale exactly."""
+        return self.column.scale() / self.unit
+
+    @lazy
+    def oversmoothed(self) -> float:
+        """The widest bandwidth that is best for the kernel on any density of this spread."""
+        return OVERSMOOTHED * self.column.capped_sd / self.unit * self.n**-0.2 * self.to_kernel
+
+    # Of several columns
+
+    @lazy
+    def covariance(self) -> Floats:
+        """Without far outliers."""
+        medians = [column.statistics.median for column in self.columns]
+        return robust_covariance(self.data, np.array(medians), np.array(self.units))
+
+    @lazy
+    def correlation(self) -> Floats:
+        """A periodic column, which has no origin, counts as uncorrelated."""
+        sd = np.sqrt(np.diag(self.covariance))
+        sd = np.where(sd > 0, sd, 1)
+        linear = [not boundary.periodic for boundary in self.data.boundaries]
+        matrix = self.covariance / sd / sd[:, None] * np.outer(linear, linear)
+        np.fill_diagonal(matrix, 1)
+        return matrix
+
+
+def pose(
+    data: Dataset, kernel: Kernel, method: Method, resolutions: Sequence[float | None]
+) -> SelectionProblem:
+    """The problem for all the columns. Where a resolution is None, rounding is detected."""
+    columns = [ColumnFacts(data, j, resolution) for j, resolution in enumerate(resolutions)]
+    return SelectionProblem(data, columns, kernel, method)
+
+
+class BandwidthWarning(UserWarning):
+    """A rule that was asked for by name could not give the value that it defines."""
+
+
+class Selection(NamedTuple):
+    """A bandwidth for each column, in the data's units, and why they are what they are.
+
+    They are `irregular` if a named rule defines others. Under a matrix, h holds the roots of its
+    diagonal.
+    """
+
+    h: list[float]
+    reason: str
+    irregular: bool = False
+    matrix: Floats | None = None
+
+    def times(self, factor: float) -> Selection:
+        if factor == 1:
+            return self
+        return Selection(
+            [check_bandwidth(h * factor) for h in self.h],
+            f"{self.reason}, times {factor:g}",
+            self.irregular,
+            None if self.matrix is None else self.matrix * factor**2,
+        )
+
+    def warn(self) -> None:
+        """To be called straight from a public function, which `suggests_options` wraps."""
+        if self.irregular:
+            warnings.warn(f"The bandwidth is {self.reason}.", BandwidthWarning, stacklevel=4)
