@@ -4,13 +4,21 @@ Every argument is checked. Data are (n,) or (n, d). Sums are plain: nothing is d
 the total weight or by the bandwidth.
 """
 
+# mypy: allow-redefinition
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kdecore import _native
+from kdecore._api.types import (
+    KernelLike,
+    PerColumn,
+    Queries,
+    Table,
+    Value,
+)
 from kdecore._data.points import Points
 from kdecore._data.scatter import scatter
 from kdecore._input.align import align_to_labels
@@ -27,7 +35,7 @@ from kdecore._input.checks import (
 from kdecore._input.queries import read_queries
 from kdecore._input.reading import read_sample
 from kdecore._input.sample import Sample
-from kdecore._kernels.catalogue import Kernel, as_kernel, constants_of
+from kdecore._kernels.catalogue import as_kernel, constants_of
 from kdecore._kernels.functions import KernelFunction, ProductKernel
 from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._native.arrays import Floats, contiguous
@@ -56,7 +64,7 @@ def _vector(values: ArrayLike, name: str) -> Floats:
     return contiguous(array)
 
 
-def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]:
+def _points(data: Table, weights: ArrayLike | None) -> tuple[Sample, Points]:
     sample = read_sample(data)
     sample.scan()
     weights = align_to_labels(weights, sample.provenance.row_index, sample.n_rows, "weights")
@@ -74,10 +82,10 @@ def _product(shape: KernelFunction, bandwidth: Any, sample: Sample) -> ProductKe
 
 
 def direct_sum(
-    data: ArrayLike,
-    x: ArrayLike,
-    bandwidth: ArrayLike,
-    kernel: str | Kernel = "gaussian",
+    data: Table,
+    x: Queries,
+    bandwidth: PerColumn[float],
+    kernel: KernelLike = "gaussian",
     *,
     weights: ArrayLike | None = None,
     workers: int | None = None,
@@ -100,9 +108,9 @@ def direct_sum(
 
 
 def pair_sums(
-    data: ArrayLike,
-    bandwidth: ArrayLike,
-    kernel: str | Kernel = "gaussian",
+    data: Table,
+    bandwidth: PerColumn[float],
+    kernel: KernelLike = "gaussian",
     *,
     weights: ArrayLike | None = None,
     workers: int | None = None,
@@ -128,11 +136,11 @@ def pair_sums(
 
 
 def bin_counts(
-    data: ArrayLike,
-    low: ArrayLike,
-    high: ArrayLike,
-    size: ArrayLike,
-    method: str = "linear",
+    data: Table,
+    low: PerColumn[Value],
+    high: PerColumn[Value],
+    size: PerColumn[int],
+    method: Literal["nearest", "linear", "cubic"] = "linear",
     *,
     weights: ArrayLike | None = None,
     workers: int | None = None,
@@ -174,7 +182,11 @@ def bin_counts(
 
 
 def convolve(
-    signal: ArrayLike, taps: ArrayLike, method: str = "auto", *, workers: int | None = None
+    signal: ArrayLike,
+    taps: ArrayLike,
+    method: Literal["auto", "direct", "fft"] = "auto",
+    *,
+    workers: int | None = None,
 ) -> Floats:
     """Convolve two vectors in full, as `numpy.convolve` does.
 

@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kdecore._api.types import (
+    Queries,
+    Rng,
+)
 from kdecore._density.density import Density
 from kdecore._density.draws import MAX_DRAWN
 from kdecore._input.axes import Axis, as_array
@@ -46,11 +50,11 @@ class Distribution:
                 f"{what} is for one column, and the data have {d}. Take a `marginal` first."
             )
 
-    def pdf(self, x: Any) -> Floats:
+    def pdf(self, x: Queries) -> Floats:
         """Evaluate the density at x, within `tol` times its peak. NaN gives NaN."""
         return self._evaluate(self._density.pdf, x)
 
-    def logpdf(self, x: Any) -> Floats:
+    def logpdf(self, x: Queries) -> Floats:
         """Evaluate the log density at x, within 100 `tol` however far x is from the data."""
         queries, shape = read_queries(x, self._axes)
         logs = self._density.logpdf(queries)
@@ -58,11 +62,11 @@ class Distribution:
             refuse_negative(np.isnan(logs) & ~np.isnan(queries).any(axis=0))
         return logs.reshape(shape)[()]
 
-    def cdf(self, x: Any) -> Floats:
+    def cdf(self, x: Queries) -> Floats:
         """Evaluate the share of the mass at or below x, in every column at once, within `tol`."""
         return self._evaluate(self._density.cdf, x)
 
-    def sf(self, x: Any) -> Floats:
+    def sf(self, x: Queries) -> Floats:
         """Evaluate the share of the mass above x, in every column at once.
 
         For one column, both this and `cdf` keep a relative error under 100 `tol` in their tails.
@@ -84,7 +88,7 @@ class Distribution:
         x = quantiles(self._density, shares.ravel(), side)
         return self._axes[0].decode(x.reshape(shares.shape)[()])
 
-    def sample(self, size: int, rng: Any = None) -> Any:
+    def sample(self, size: int, rng: Rng = None) -> Any:
         """Draw from the estimate: an array of shape (size,) or (size, d).
 
         `rng` is a seed or a NumPy generator. Several columns with times among them come as a dict.
@@ -102,7 +106,7 @@ class Distribution:
         means = write_rows(self._moments()[:, :1], self._axes)
         return {name: x[0] for name, x in means.items()} if isinstance(means, dict) else means[0]
 
-    def var(self) -> Any:
+    def var(self) -> float | Floats:
         """Compute the estimate's variance in each column, which includes that of the smoothing."""
         variances = self._moments()[:, 1]
         return variances.item() if len(variances) == 1 else variances

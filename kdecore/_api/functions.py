@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from kdecore._api.fitting import fit
 from kdecore._api.grids import evaluate_grid
 from kdecore._api.kde import KDE
-from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
+from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Grid
-from kdecore._kernels.catalogue import Kernel
+from kdecore._api.sketch import Sketch
+from kdecore._api.types import (
+    Bandwidth,
+    BandwidthMatrix,
+    Bounds,
+    Data,
+    KernelLike,
+    Length,
+    NanPolicy,
+    PerColumn,
+    Progress,
+    Transform,
+    Weights,
+)
 from kdecore._sums.problem import Method
 
 if TYPE_CHECKING:
@@ -19,21 +32,21 @@ if TYPE_CHECKING:
 
 @suggests_options
 def density(
-    data: Any,
-    bandwidth: Any = "auto",
-    size: Any = None,
-    range: Any = None,
+    data: Data | Sketch,
+    bandwidth: Bandwidth = "auto",
+    size: PerColumn[int] | None = None,
+    range: Bounds = None,
     *,
-    kernel: str | Kernel = "gaussian",
+    kernel: KernelLike = "gaussian",
     adjust: float = 1.0,
-    bandwidth_matrix: Any = None,
-    weights: Any = None,
-    counts: Any = None,
+    bandwidth_matrix: BandwidthMatrix | None = None,
+    weights: Weights | None = None,
+    counts: Weights | None = None,
     nan_policy: NanPolicy = "raise",
-    resolution: Any = None,
-    bounds: Any = None,
-    period: Any = None,
-    transform: Any = None,
+    resolution: PerColumn[Length | None] = None,
+    bounds: Bounds = None,
+    period: PerColumn[Length | None] = None,
+    transform: PerColumn[Transform | None] = None,
     method: Method = "auto",
     tol: float = 1e-6,
     workers: int | None = None,
@@ -59,22 +72,22 @@ def density(
 
 @suggests_options
 def plot_groups(
-    groups: Any,
+    groups: Mapping[Any, KDE | Data | Sketch] | Iterable[tuple[Any, KDE | Data | Sketch]],
     ax: Axes | None = None,
     band: bool = False,
-    range: Any = None,
+    range: Bounds = None,
     *,
-    bandwidth: Any = "auto",
-    kernel: str | Kernel = "gaussian",
+    bandwidth: Bandwidth = "auto",
+    kernel: KernelLike = "gaussian",
     adjust: float = 1.0,
-    bandwidth_matrix: Any = None,
-    weights: Any = None,
-    counts: Any = None,
+    bandwidth_matrix: BandwidthMatrix | None = None,
+    weights: Weights | None = None,
+    counts: Weights | None = None,
     nan_policy: NanPolicy = "raise",
-    resolution: Any = None,
-    bounds: Any = None,
-    period: Any = None,
-    transform: Any = None,
+    resolution: PerColumn[Length | None] = None,
+    bounds: Bounds = None,
+    period: PerColumn[Length | None] = None,
+    transform: PerColumn[Transform | None] = None,
     method: Method = "auto",
     tol: float = 1e-6,
     workers: int | None = None,

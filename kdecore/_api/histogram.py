@@ -9,8 +9,19 @@ import numpy as np
 from kdecore._api.describe import describe_data
 from kdecore._api.distribution import Distribution
 from kdecore._api.fitting import read_dataset
-from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
+from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band
+from kdecore._api.sketch import Sketch
+from kdecore._api.types import (
+    Bins,
+    Bounds,
+    Data,
+    Length,
+    NanPolicy,
+    PerColumn,
+    Progress,
+    Weights,
+)
 from kdecore._density.histogram import HistogramDensity
 from kdecore._input.checks import check_flag, check_number
 from kdecore._native.arrays import Array, Floats
@@ -55,14 +66,14 @@ class Histogram(Distribution):
     @suggests_options
     def __init__(
         self,
-        data: Any,
-        bins: Any = "auto",
-        range: Any = None,
+        data: Data | Sketch,
+        bins: Bins = "auto",
+        range: Bounds = None,
         *,
-        weights: Any = None,
-        counts: Any = None,
+        weights: Weights | None = None,
+        counts: Weights | None = None,
         nan_policy: NanPolicy = "raise",
-        resolution: Any = None,
+        resolution: PerColumn[Length | None] = None,
         workers: int | None = None,
         progress: Progress = "auto",
     ) -> None:

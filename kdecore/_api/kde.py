@@ -1,10 +1,11 @@
 """The kernel density estimate."""
 
+# mypy: allow-redefinition
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +14,27 @@ from kdecore._api.describe import describe_estimate
 from kdecore._api.distribution import Distribution, read_shares, refuse_negative
 from kdecore._api.fitting import fit
 from kdecore._api.grids import evaluate_grid, read_grid
-from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
+from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band, Grid
+from kdecore._api.sketch import Sketch
+from kdecore._api.types import (
+    Bandwidth,
+    BandwidthMatrix,
+    Bias,
+    Bounds,
+    Data,
+    KernelLike,
+    Length,
+    NanPolicy,
+    PerColumn,
+    Progress,
+    Queries,
+    Rng,
+    Transform,
+    Value,
+    Vector,
+    Weights,
+)
 from kdecore._data.points import mesh
 from kdecore._density.kernel_density import MAX_DERIVATIVE_ORDER, KernelEstimate
 from kdecore._input.axes import find_axis
@@ -93,19 +113,19 @@ class KDE(Distribution):
     @suggests_options
     def __init__(
         self,
-        data: Any,
-        bandwidth: Any = "auto",
+        data: Data | Sketch,
+        bandwidth: Bandwidth = "auto",
         *,
-        kernel: str | Kernel = "gaussian",
+        kernel: KernelLike = "gaussian",
         adjust: float = 1.0,
-        bandwidth_matrix: Any = None,
-        weights: Any = None,
-        counts: Any = None,
+        bandwidth_matrix: BandwidthMatrix | None = None,
+        weights: Weights | None = None,
+        counts: Weights | None = None,
         nan_policy: NanPolicy = "raise",
-        resolution: Any = None,
-        bounds: Any = None,
-        period: Any = None,
-        transform: Any = None,
+        resolution: PerColumn[Length | None] = None,
+        bounds: Bounds = None,
+        period: PerColumn[Length | None] = None,
+        transform: PerColumn[Transform | None] = None,
         method: Method = "auto",
         tol: float = 1e-6,
         workers: int | None = None,
@@ -122,7 +142,7 @@ class KDE(Distribution):
         return self
 
     @property
-    def bandwidth(self) -> Any:
+    def bandwidth(self) -> float | Floats:
         """The h in use, or an array of one for each column; for times, in seconds.
 
         Under a matrix, these are the kernel's standard deviations along the columns.
@@ -172,7 +192,7 @@ class KDE(Distribution):
         aligned[kept] = logs
         return aligned
 
-    def grid(self, size: Any = None, range: Any = None) -> Grid:
+    def grid(self, size: PerColumn[int] | None = None, range: Bounds = None) -> Grid:
         """Evaluate the density on a grid of up to four axes.
 
         Parameters
@@ -188,7 +208,7 @@ class KDE(Distribution):
         """
         return evaluate_grid(self._density, self._axes, size, range)
 
-    def derivative(self, x: Any, order: int = 1) -> Floats:
+    def derivative(self, x: Queries, order: int = 1) -> Floats:
         """Evaluate a derivative of the density, within 100 `tol` of its largest value.
 
         With d columns it is the gradient, along a last axis of length d.
@@ -218,7 +238,7 @@ class KDE(Distribution):
         shares = read_shares(coverage, "coverage")
         return np.reshape(density_levels(self._density, shares.ravel()), shares.shape)[()]
 
-    def marginal(self, axes: Any) -> KDE:
+    def marginal(self, axes: Hashable | Vector) -> KDE:
         """Integrate out all columns but these: one name or position, or a list of them."""
         keys = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
         kept = [find_axis(self._axes, key) for key in keys]
@@ -226,7 +246,7 @@ class KDE(Distribution):
             raise ValueError(f"axes is {axes!r}. Pass one or more columns, each once.")
         return self._derived(self._density.marginal(kept), "marginal")
 
-    def conditional(self, values: Mapping[Any, Any]) -> KDE:
+    def conditional(self, values: Mapping[Any, Value]) -> KDE:
         """Give the estimate of the other columns where these, by name or position, have values."""
         self._require_positive("conditional")
         if not isinstance(values, Mapping):
@@ -242,14 +262,14 @@ class KDE(Distribution):
 
     def confidence_band(
         self,
-        x: Any = None,
+        x: Queries | None = None,
         level: float = 0.95,
-        method: str = "bootstrap",
-        bias: str = "robust",
+        method: Literal["bootstrap", "asymptotic"] = "bootstrap",
+        bias: Bias = "robust",
         simultaneous: bool = True,
         n_resamples: int = 1000,
-        cluster: Any = None,
-        rng: Any = None,
+        cluster: Vector | None = None,
+        rng: Rng = None,
     ) -> Band:
         """Give confidence limits for the density at x, or on a grid.
 
@@ -282,11 +302,11 @@ class KDE(Distribution):
         covered = COVERED[request.bias]
         return Band(x, *curves)._described(error, request.level, covered, request.simultaneous)
 
-    def pointwise_bias(self, x: Any) -> Floats:
+    def pointwise_bias(self, x: Queries) -> Floats:
         """Estimate the leading term of the bias of `pdf` at x."""
         return self._evaluate(partial(pointwise_bias, self._density), x)
 
-    def pointwise_variance(self, x: Any) -> Floats:
+    def pointwise_variance(self, x: Queries) -> Floats:
         """Estimate the variance of `pdf` at x over repeated samples."""
         return self._evaluate(partial(pointwise_variance, self._density), x)
 
@@ -300,9 +320,9 @@ class KDE(Distribution):
         band: Band | bool | None = None,
         *,
         rug: bool = False,
-        range: Any = None,
-        kind: str = "contour",
-        coverage: Any = (0.25, 0.5, 0.75, 0.9, 0.99),
+        range: Bounds = None,
+        kind: Literal["contour", "filled", "surface", "scatter"] = "contour",
+        coverage: ArrayLike = (0.25, 0.5, 0.75, 0.9, 0.99),
         **style: Any,
     ) -> Axes:
         """Draw the density of one or two columns, and return the Axes.

@@ -6,7 +6,7 @@ import difflib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, Literal, TypeVar, cast, get_args
+from typing import Any, TypeVar, cast, get_args
 
 from kdecore._data.domain import Domain, read_domains
 from kdecore._density.kernel_density import SumSettings
@@ -17,8 +17,6 @@ from kdecore._kernels.catalogue import as_kernel
 from kdecore._sums.problem import Method
 
 Call = TypeVar("Call", bound=Callable[..., Any])
-NanPolicy = Literal["raise", "omit"]
-Progress = bool | Literal["auto"]
 METHODS = get_args(Method)
 MAX_ASKED_TOL = 0.5  # of the peak: anything looser says nothing
 

@@ -1,5 +1,6 @@
 """Bandwidth selection on its own."""
 
+# mypy: allow-redefinition
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -8,7 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kdecore._api.fitting import choose_bandwidth, read_dataset
-from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
+from kdecore._api.options import Options, suggests_options
+from kdecore._api.sketch import Sketch
+from kdecore._api.types import (
+    BandwidthMatrix,
+    Bounds,
+    Criterion,
+    Data,
+    KernelLike,
+    Length,
+    NanPolicy,
+    PerColumn,
+    Progress,
+    Rule,
+    Transform,
+    Vector,
+    Weights,
+)
 from kdecore._density.reflected import require_narrow_enough
 from kdecore._input.checks import check_bandwidth
 from kdecore._kernels.catalogue import Kernel
@@ -35,25 +52,25 @@ _CRITERIA = {
 
 @suggests_options
 def select_bandwidth(
-    data: Any,
-    rule: str = "auto",
+    data: Data | Sketch,
+    rule: Rule = "auto",
     *,
-    kernel: str | Kernel = "gaussian",
+    kernel: KernelLike = "gaussian",
     adjust: float = 1.0,
-    bandwidth_matrix: Any = None,
-    weights: Any = None,
-    counts: Any = None,
+    bandwidth_matrix: BandwidthMatrix | None = None,
+    weights: Weights | None = None,
+    counts: Weights | None = None,
     nan_policy: NanPolicy = "raise",
-    resolution: Any = None,
-    bounds: Any = None,
-    period: Any = None,
-    transform: Any = None,
+    resolution: PerColumn[Length | None] = None,
+    bounds: Bounds = None,
+    period: PerColumn[Length | None] = None,
+    transform: PerColumn[Transform | None] = None,
     method: Method = "auto",
     tol: float = 1e-6,
     workers: int | None = None,
     copy: bool = False,
     progress: Progress = "auto",
-) -> Any:
+) -> float | Floats:
     """Choose a bandwidth: the one that `KDE(data, rule, **options)` would use.
 
     Parameters
@@ -118,19 +135,19 @@ class BandwidthCurve:
 
 @suggests_options
 def bandwidth_curve(
-    data: Any,
-    rule: str = "ucv",
-    bandwidths: Any = None,
+    data: Data | Sketch,
+    rule: Criterion = "ucv",
+    bandwidths: Vector | None = None,
     *,
-    kernel: str | Kernel = "gaussian",
+    kernel: KernelLike = "gaussian",
     method: Method = "auto",
-    weights: Any = None,
-    counts: Any = None,
+    weights: Weights | None = None,
+    counts: Weights | None = None,
     nan_policy: NanPolicy = "raise",
-    resolution: Any = None,
-    bounds: Any = None,
-    period: Any = None,
-    transform: Any = None,
+    resolution: PerColumn[Length | None] = None,
+    bounds: Bounds = None,
+    period: PerColumn[Length | None] = None,
+    transform: PerColumn[Transform | None] = None,
     workers: int | None = None,
     copy: bool = False,
     progress: Progress = "auto",

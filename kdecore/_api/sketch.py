@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+import os
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kdecore._api.sketch_file import load_sketch, save_sketch
+from kdecore._api.types import (
+    Data,
+    NanPolicy,
+    Progress,
+    Weights,
+)
 from kdecore._data.sketch_state import SketchLimits
 from kdecore._data.streams import ChunkReader, Tally, absorb, join_tallies
 from kdecore._input.checks import check_number, read_runner
@@ -38,7 +45,9 @@ class Sketch:
 
     __slots__ = ("_limits", "_tally")
 
-    def __init__(self, memory: float = SketchLimits().memory, step: Any = None) -> None:
+    def __init__(
+        self, memory: float = SketchLimits().memory, step: ArrayLike | None = None
+    ) -> None:
         memory = int(check_number("memory", memory, MIN_MEMORY - 1))
         if step is not None:
             step = tuple(check_number("step", value, 1e-300, 1e300) for value in np.ravel(step))
@@ -47,13 +56,13 @@ class Sketch:
 
     def update(
         self,
-        chunk: Any,
-        weights: Any = None,
-        counts: Any = None,
+        chunk: Data,
+        weights: Weights | None = None,
+        counts: Weights | None = None,
         *,
-        nan_policy: str = "raise",
+        nan_policy: NanPolicy = "raise",
         workers: int | None = None,
-        progress: bool | str = "auto",
+        progress: Progress = "auto",
     ) -> Sketch:
         """Add rows, and return the sketch. If that fails, the sketch stays as it was.
 
@@ -88,12 +97,12 @@ class Sketch:
         """The bytes held."""
         return self._tally[0].nbytes if self._tally[0] else 0
 
-    def save(self, path: Any) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write the sketch to exactly this path. It is replaced whole or not at all."""
         save_sketch(path, self._tally, self._limits)
 
     @staticmethod
-    def load(path: Any) -> Sketch:
+    def load(path: str | os.PathLike[str]) -> Sketch:
         """Read a sketch that `save` wrote."""
         tally, limits = load_sketch(path)
         sketch = Sketch(*limits)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.polynomial import polynomial as poly
@@ -21,6 +21,10 @@ def _sine(power: int, degree: int) -> Floats:
     return np.concatenate([np.zeros(power), ratio])
 
 
+KernelName = Literal[
+    Literal["gaussian", "uniform", "triangular", "epanechnikov", "biweight", "triweight"],
+    Literal["tricube", "cosine", "raised_cosine"],
+]
 # Compact kernels are polynomials in v = 1 - |u|: 1 - u**2 is 2v - v**2.
 _FUNCTIONS = {
     "gaussian": lambda: NORMAL,
@@ -125,7 +129,7 @@ class Kernel:
 
     __slots__ = ("_constants", "_name")
 
-    def __init__(self, name: str = "gaussian", order: int = 2) -> None:
+    def __init__(self, name: KernelName = "gaussian", order: int = 2) -> None:
         self._name = check_choice("kernel", name, _FUNCTIONS)
         if order not in (2, 4, 6):
             raise ValueError(f"order is {order!r}. Use 2, 4 or 6.")

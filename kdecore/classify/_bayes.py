@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +13,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from kdecore._api.types import (
+    KernelLike,
+    Length,
+    PerColumn,
+    Rule,
+    Table,
+    Vector,
+)
 from kdecore._input.align import align_to_features, is_default, row_index
 from kdecore._input.arrays import fill_gaps, read_array
 from kdecore._input.axes import as_array, factorize
 from kdecore._input.checks import check_number, read_runner
 from kdecore._input.reading import read_weights
 from kdecore._input.tables import collect, frame_columns, is_instance
-from kdecore._kernels.catalogue import Kernel, as_kernel
+from kdecore._kernels.catalogue import as_kernel
 from kdecore._native.arrays import Array, Floats
 from kdecore.classify._densities import Classes, Settings
 
@@ -32,11 +40,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __init__(
         self,
-        bandwidth: Any = "auto",
+        bandwidth: PerColumn[Rule | Length] = "auto",
         *,
         adjust: float = 1.0,
-        kernel: str | Kernel = "gaussian",
-        priors: Any = None,
+        kernel: KernelLike = "gaussian",
+        priors: Vector | Mapping[Any, float] | None = None,
         smoothing: float = 1.0,
         workers: int | None = None,
     ) -> None:
@@ -54,7 +62,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _log_likelihoods(self, X: Any) -> Floats:
         """A row for each class, up to a constant in each column."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
         """Estimate each class's density. `sample_weight` counts how often each row occurs."""
         before = self.__dict__.copy()
         try:
@@ -119,25 +127,25 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         scores -= highest
         return scores
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Table) -> Array:
         """Give the most probable class of each row."""
         best = self._scores(X).argmax(axis=0)
         return self.classes_[best]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> float:
         """Give the share of rows that `predict` gets right, with y matched to X as in `fit`."""
         y = align_to_features(y, row_index(X), "y")
         sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
         return super().score(X, y, sample_weight)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
         """Give the probability of each of `classes_`, for each row."""
         scores = self._scores(X)
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=0)
         return scores.T
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Table) -> Floats:
         """Give the logarithms of `predict_proba`, which stay finite where it rounds to 0."""
         scores = self._scores(X)
         scores -= np.log(np.exp(scores).sum(axis=0))

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from kdecore._api.types import (
+    Table,
+    Vector,
+)
 from kdecore._input.arguments import per_column
 from kdecore._input.axes import Axis, find_axis
 from kdecore._native.arrays import Array, Floats
@@ -14,6 +19,9 @@ from kdecore._native.threads import SERIAL, Runner
 from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._densities import Classes, Settings
 from kdecore.classify._features import fit_feature
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 VALUE_COST = 5  # nanoseconds for one value of one feature
 THREADED_ROWS = 50_000  # with fewer, the time goes to Python, which threads do not speed up
@@ -88,7 +96,7 @@ class KernelNaiveBayes(BayesClassifier):
         )
         return sum(rest, first)
 
-    def log_odds_terms(self, X: Any) -> Floats:
+    def log_odds_terms(self, X: Table) -> Floats:
         """Give each feature's term of the log-odds against the first class.
 
         With two classes the shape is (rows, features), and with more (rows, features, classes).
@@ -101,7 +109,11 @@ class KernelNaiveBayes(BayesClassifier):
         terms = _against_first(logs)
         return terms if terms.ndim == 2 else np.moveaxis(terms, 0, -1)
 
-    def plot_terms(self, features: Any = None, axes: Any = None) -> Any:
+    def plot_terms(
+        self,
+        features: Hashable | Vector | None = None,
+        axes: Axes | Sequence[Axes] | Array | None = None,
+    ) -> Array:
         """Draw the terms of `log_odds_terms`, and return an array of Axes, one for each feature.
 
         `features` is a list of names or positions; None draws them all.
