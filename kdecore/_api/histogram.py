@@ -10,7 +10,7 @@ from kdecore._api.describe import describe_data
 from kdecore._api.distribution import Distribution
 from kdecore._api.fitting import read_dataset
 from kdecore._api.options import Options, suggests_options
-from kdecore._api.results import Band
+from kdecore._api.results import Band, describe_coverage
 from kdecore._api.sketch import Sketch
 from kdecore._api.types import (
     Bins,
@@ -131,9 +131,9 @@ class Histogram(Distribution):
         volumes = self._density.volumes
         lower, upper = wilson(shares, sizes, (1 - level) / tests)
         middles = self._each_axis([bins.middles for bins in self._density.bins])
-        band = Band(middles, shares / volumes, lower / volumes, upper / volumes)
-        error = np.sqrt(variances) / volumes
-        return band._described(error, level, "each bin's average density", simultaneous)
+        *curves, error = (row / volumes for row in (shares, lower, upper, np.sqrt(variances)))
+        covers = describe_coverage("each bin's average density", simultaneous)
+        return Band(middles, *curves, standard_error=error, level=level, covers=covers)
 
     def plot(self, ax: Axes | None = None, band: Band | bool | None = None, **style: Any) -> Axes:
         """Draw steps, or for two columns a map. `band=True` shades the default band."""

@@ -15,7 +15,7 @@ from kdecore._api.distribution import Distribution, read_shares, refuse_negative
 from kdecore._api.fitting import fit
 from kdecore._api.grids import evaluate_grid, read_grid
 from kdecore._api.options import Options, suggests_options
-from kdecore._api.results import Band, Grid
+from kdecore._api.results import Band, Grid, describe_coverage
 from kdecore._api.sketch import Sketch
 from kdecore._api.types import (
     Bandwidth,
@@ -299,8 +299,8 @@ class KDE(Distribution):
             x = np.array(x) if isinstance(x, list | tuple | np.ndarray) else x
         rows = confidence_limits(self._density, queries, request, cluster, rng)
         *curves, error = (row.reshape(shape)[()] for row in rows)
-        covered = COVERED[request.bias]
-        return Band(x, *curves)._described(error, request.level, covered, request.simultaneous)
+        covers = describe_coverage(COVERED[request.bias], request.simultaneous)
+        return Band(x, *curves, standard_error=error, level=request.level, covers=covers)
 
     def pointwise_bias(self, x: Queries) -> Floats:
         """Estimate the leading term of the bias of `pdf` at x."""

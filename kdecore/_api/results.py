@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from kdecore._native.arrays import Floats
 
@@ -39,17 +41,35 @@ class Band(_Curves):
         What they hold, in words.
     """
 
-    standard_error: Floats
-    level: float
-    covers: str
+    standard_error: Floats = np.array(np.nan)
+    level: float = np.nan
+    covers: str = ""
 
-    def _described(self, standard_error: Floats, level: float, what: str, joint: bool) -> Band:
-        """Set the attributes, and return the band."""
-        self.standard_error, self.level = standard_error, level
-        self.covers = f"{what}, at {'all points at once' if joint else 'each point on its own'}"
-        return self
+    def __new__(
+        cls,
+        x: Any,
+        density: Floats,
+        lower: Floats,
+        upper: Floats,
+        *,
+        standard_error: Floats = standard_error,
+        level: float = level,
+        covers: str = covers,
+    ) -> Self:
+        band = super().__new__(cls, x, density, lower, upper)
+        band.standard_error, band.level, band.covers = standard_error, level, covers
+        return band
+
+    def _replace(self, /, **changes: Any) -> Self:
+        return type(self)(**{**self._asdict(), **vars(self), **changes})
+
+    __replace__ = _replace
 
     def __repr__(self) -> str:
-        if "covers" not in self.__dict__:  # made by `_replace`
+        if not self.covers:
             return super().__repr__()
         return f"Band({self.lower.size:,} points, {100 * self.level:g}% for {self.covers})"
+
+
+def describe_coverage(what: str, simultaneous: bool) -> str:
+    return f"{what}, at {'all points at once' if simultaneous else 'each point on its own'}"
