@@ -22,15 +22,12 @@ class LazyTable(Protocol):
     def collect(self) -> Any: ...
 
 
+RuleOfThumb = Literal["normal_reference", "nrd0", "nrd", "oversmoothed"]
+PluginRule = Literal["plugin", "dpi", "sj", "sj-dpi"]
+SelfPilotedRule = Literal["plugin-step", "plugin-iterate", "plugin-solve"]
 Criterion = Literal["ucv", "ucv-untied", "bcv", "lcv"]
-Rule = Literal[
-    "auto",
-    Literal["normal_reference", "nrd0", "nrd", "oversmoothed"],
-    Literal["sj", "sj-dpi", "dpi", "isj"],
-    Literal["plugin", "plugin-step", "plugin-iterate", "plugin-solve"],
-    Criterion,
-]
-MatrixRule = Literal["auto", "normal_reference", "plugin", "dpi", "sj", "sj-dpi"]
+Rule = Literal["auto", RuleOfThumb, PluginRule, "isj", SelfPilotedRule, Criterion]
+MatrixRule = Literal["auto", "normal_reference", PluginRule]
 BinRule = Literal["auto", "dpih", "cv", "fd", "normal_reference", "scott"]
 Bias = Literal["robust", "plugin", "undersmooth", "ignore"]
 Transform = Literal["log", "logit"]
@@ -49,7 +46,10 @@ Weights = Vector | Iterator[Any]
 Queries = Value | Table
 Bandwidth: TypeAlias = Rule | PerColumn[Length]
 BandwidthMatrix = MatrixRule | float | Sequence[ArrayLike] | SupportsArray
-Bins: TypeAlias = PerColumn[int | BinRule | Sequence[Value] | SupportsArray]
-Bounds: TypeAlias = PerColumn[Sequence[Value | None] | SupportsArray | None]
+# Each of these has one Sequence, for with two a checker cannot infer the type of a mixed list.
+ColumnBins = int | BinRule | Sequence[Value] | SupportsArray
+Bins = int | BinRule | Sequence[Value | ColumnBins] | Mapping[Any, ColumnBins] | SupportsArray
+Ends = Sequence[Value | None] | SupportsArray | None
+Bounds = Sequence[Value | Ends] | Mapping[Any, Ends] | SupportsArray | None
 Seed = int | np.integer | Sequence[int] | np.random.SeedSequence
 Rng = Seed | np.random.Generator | np.random.BitGenerator | np.random.RandomState | None
