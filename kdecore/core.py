@@ -12,13 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kdecore import _native
-from kdecore._api.types import (
-    KernelLike,
-    PerColumn,
-    Queries,
-    Table,
-    Value,
-)
+from kdecore._api.types import KernelLike, PerColumn, Queries, Table, Value
 from kdecore._data.points import Points
 from kdecore._data.scatter import scatter
 from kdecore._input.align import align_to_labels
@@ -47,10 +41,15 @@ _ORDERS = {"nearest": 1, "linear": 2, "cubic": 4}
 
 
 def build() -> str:
-    """Name the build of the loops in use: "baseline", "avx2" or "avx512".
+    """Name the build of the compiled loops that is in use.
 
     The fastest that the processor runs is chosen at import, unless the environment variable
     KDECORE_BUILD names another.
+
+    Returns
+    -------
+    str
+        "baseline", "avx2" or "avx512".
     """
     return _native.active
 
@@ -92,7 +91,28 @@ def direct_sum(
 ) -> Floats:
     """Sum weights[i] * K((x - data[i]) / bandwidth) over all rows i, at each point of x.
 
-    With d columns, K is the product of d kernels and `bandwidth` is one number or d.
+    Parameters
+    ----------
+    data
+        The rows, of shape (n,) or (n, d). With d columns, K is the product of d kernels.
+    x
+        As for `KDE.pdf`.
+    bandwidth
+        A positive number, for all columns or for each.
+    kernel, workers
+        As for `KDE`.
+    weights
+        A finite factor for each row, which may be negative. None gives every row 1.
+
+    Returns
+    -------
+    ndarray
+        The sum at each point. It is not divided by n, the total weight or the bandwidth.
+
+    Raises
+    ------
+    ValueError
+        If the data or the weights are empty or not finite, or their lengths differ.
 
     Examples
     --------
@@ -117,8 +137,23 @@ def pair_sums(
 ) -> tuple[float, float]:
     """Sum K, and its self-convolution, over all ordered pairs of different rows.
 
-    Each term is weights[i] * weights[j] * K((data[i] - data[j]) / bandwidth), for i != j. These
-    are the two double sums of cross-validation. They take O(n**2) time and O(n) memory.
+    Each term is weights[i] * weights[j] * K((data[i] - data[j]) / bandwidth), for i != j. These are
+    the two double sums of cross-validation. They take O(n**2) time and O(n) memory.
+
+    Parameters
+    ----------
+    data, bandwidth, kernel, weights, workers
+        As for `direct_sum`.
+
+    Returns
+    -------
+    tuple of float
+        The sum of K, and the sum of its self-convolution.
+
+    Raises
+    ------
+    ValueError
+        As for `direct_sum`.
 
     Examples
     --------
@@ -147,8 +182,29 @@ def bin_counts(
 ) -> Floats:
     """Share each row's weight among the nodes `linspace(low, high, size)`, in up to 3 dimensions.
 
-    `method` is "nearest", "linear" or "cubic": B-splines of order 1, 2 and 4. Shares that belong
-    to nodes beyond the ends are not returned, so leave room to keep the whole weight.
+    Shares that belong to nodes beyond the ends are not returned, so leave room to keep the whole
+    weight.
+
+    Parameters
+    ----------
+    data, weights, workers
+        As for `direct_sum`.
+    low, high
+        The first and the last node, for all columns or for each.
+    size
+        The number of nodes, which is at least 2, for all columns or for each.
+    method
+        "nearest", "linear" or "cubic", which share by B-splines of order 1, 2 and 4.
+
+    Returns
+    -------
+    ndarray
+        The weight at each node, with an axis for each column.
+
+    Raises
+    ------
+    ValueError
+        If there are over three columns or over 2**27 nodes, or `high` is not above `low`.
 
     Examples
     --------
@@ -190,8 +246,25 @@ def convolve(
 ) -> Floats:
     """Convolve two vectors in full, as `numpy.convolve` does.
 
-    `method` is "direct", which keeps small values accurate; "fft", which leaves noise of 1e-16
-    of the largest value and is faster for long taps; or "auto", the faster of the two.
+    Parameters
+    ----------
+    signal, taps
+        The vectors.
+    method
+        "direct" keeps small values accurate. "fft" leaves noise of 1e-16 of the largest value, and
+        is faster for long taps. "auto" takes the faster of the two.
+    workers
+        As for `KDE`.
+
+    Returns
+    -------
+    ndarray
+        The convolution, of length `len(signal) + len(taps) - 1`.
+
+    Raises
+    ------
+    ValueError
+        If either is empty, is not a vector, or has values that are not finite.
 
     Examples
     --------

@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kdecore._api.types import (
-    Queries,
-    Rng,
-)
+from kdecore._api.types import Queries, Rng
 from kdecore._density.density import Density
 from kdecore._density.draws import MAX_DRAWN
 from kdecore._input.axes import Axis, as_array
@@ -24,10 +21,7 @@ from kdecore._stats.distribution.quantiles import quantiles
 
 
 class Distribution:
-    """The methods that `KDE` and `Histogram` share.
-
-    With d columns, points x are an array of shape (..., d) or a table with the data's columns.
-    """
+    """The methods that `KDE` and `Histogram` share."""
 
     __slots__ = ("_axes", "_density")
     _axes: tuple[Axis, ...]
@@ -51,11 +45,51 @@ class Distribution:
             )
 
     def pdf(self, x: Queries) -> Floats:
-        """Evaluate the density at x, within `tol` times its peak. NaN gives NaN."""
+        """Evaluate the density.
+
+        A `KDE` is within `tol` times its peak of the exact sum, and a `Histogram` is exact.
+
+        Parameters
+        ----------
+        x
+            The points. For one column they may have any shape. For d columns they are an array of
+            shape (..., d), or a table or a dict with the data's columns.
+
+        Returns
+        -------
+        ndarray
+            The density at each point, or a scalar for a single point. A missing point gives NaN.
+            For times the density is per second.
+
+        Raises
+        ------
+        ValueError
+            If x does not have the data's columns.
+        """
         return self._evaluate(self._density.pdf, x)
 
     def logpdf(self, x: Queries) -> Floats:
-        """Evaluate the log density at x, within 100 `tol` however far x is from the data."""
+        """Evaluate the logarithm of the density.
+
+        A `KDE` is within 100 `tol` of the exact value, even so far from the data that `pdf`
+        underflows.
+
+        Parameters
+        ----------
+        x
+            As for `pdf`.
+
+        Returns
+        -------
+        ndarray
+            The log density at each point. It is -inf where the density is exactly 0.
+
+        Raises
+        ------
+        ValueError
+            If a kernel of order 4 or 6 makes the density negative at a point, or a point is too far
+            out for a sketch to keep that accuracy.
+        """
         queries, shape = read_queries(x, self._axes)
         logs = self._density.logpdf(queries)
         if self._density.signed:
@@ -63,22 +97,98 @@ class Distribution:
         return logs.reshape(shape)[()]
 
     def cdf(self, x: Queries) -> Floats:
-        """Evaluate the share of the mass at or below x, in every column at once, within `tol`."""
+        """Evaluate the distribution function.
+
+        A `KDE` is within `tol` of the exact value, and a `Histogram` is exact.
+
+        Parameters
+        ----------
+        x
+            As for `pdf`.
+
+        Returns
+        -------
+        ndarray
+            The share of the mass at or below each point, in every column at once.
+
+        Raises
+        ------
+        ValueError
+            If a `KDE` has a bandwidth matrix with too many correlated columns to integrate.
+        """
         return self._evaluate(self._density.cdf, x)
 
     def sf(self, x: Queries) -> Floats:
-        """Evaluate the share of the mass above x, in every column at once.
+        """Evaluate the survival function.
 
-        For one column, both this and `cdf` keep a relative error under 100 `tol` in their tails.
+        For a `KDE` of one column and a kernel of order 2, both this and `cdf` keep a relative error
+        under 100 `tol` in their tails.
+
+        Parameters
+        ----------
+        x
+            As for `pdf`.
+
+        Returns
+        -------
+        ndarray
+            The share of the mass above each point, in every column at once. With several columns
+            this is not `1 - cdf(x)`.
+
+        Raises
+        ------
+        ValueError
+            As for `cdf`.
         """
         return self._evaluate(self._density.sf, x)
 
     def ppf(self, q: ArrayLike) -> Any:
-        """Find the points at which `cdf` is q."""
+        """Find quantiles: the points at which `cdf` is q.
+
+        Parameters
+        ----------
+        q
+            Shares from 0 to 1, of any shape.
+
+        Returns
+        -------
+        ndarray
+            A point for each share, or a scalar for a single share. They are times if the data are.
+
+        Raises
+        ------
+        ValueError
+            If a share is outside 0 to 1, if there are several columns, or if a kernel has order 4
+            or 6.
+
+        Examples
+        --------
+        >>> from kdecore import Histogram
+        >>> Histogram([1.0, 2.0, 2.5, 4.0], bins=3).ppf([0.25, 0.5]).round(6)
+        array([2. , 2.5])
+        """
         return self._invert("ppf", q, BELOW)
 
     def isf(self, q: ArrayLike) -> Any:
-        """Find the points at which `sf` is q."""
+        """Find the points at which `sf` is q.
+
+        Unlike `ppf(1 - q)`, this keeps the digits of a tiny q.
+
+        Parameters
+        ----------
+        q
+            As for `ppf`.
+
+        Returns
+        -------
+        ndarray
+            As for `ppf`.
+
+        Raises
+        ------
+        ValueError
+            As for `ppf`.
+        """
         return self._invert("isf", q, ABOVE)
 
     def _invert(self, name: str, q: ArrayLike, side: int) -> Any:
@@ -89,9 +199,25 @@ class Distribution:
         return self._axes[0].decode(x.reshape(shares.shape)[()])
 
     def sample(self, size: int, rng: Rng = None) -> Any:
-        """Draw from the estimate: an array of shape (size,) or (size, d).
+        """Draw independent values from the estimate.
 
-        `rng` is a seed or a NumPy generator. Several columns with times among them come as a dict.
+        Parameters
+        ----------
+        size
+            The number of rows to draw.
+        rng
+            A seed, or a NumPy `Generator` or `RandomState`. None gives other draws at each call.
+
+        Returns
+        -------
+        ndarray or dict
+            An array of shape (size,) or (size, d). Several columns with times among them come as a
+            dict of columns.
+
+        Raises
+        ------
+        ValueError
+            If a kernel has order 4 or 6, or over 2**30 values are asked for.
         """
         self._require_positive("sample")
         size = check_int("size", size, 0, MAX_DRAWN // self._density.d)
@@ -102,12 +228,30 @@ class Distribution:
         return np.array([column.mean_and_variance() for column in columns])
 
     def mean(self) -> Any:
-        """Compute the estimate's mean in each column. Under a period it is not a circular mean."""
+        """Compute the mean of the estimated distribution.
+
+        Under a period it counts from the period's start, and is not a circular mean.
+
+        Returns
+        -------
+        scalar, ndarray or dict
+            A number or a time for one column, and an array for several. Several columns with times
+            among them come as a dict.
+        """
         means = write_rows(self._moments()[:, :1], self._axes)
         return {name: x[0] for name, x in means.items()} if isinstance(means, dict) else means[0]
 
     def var(self) -> float | Floats:
-        """Compute the estimate's variance in each column, which includes that of the smoothing."""
+        """Compute the variance of the estimated distribution.
+
+        It includes the spread of the kernel, or that within the bins, so it is not the data's
+        variance.
+
+        Returns
+        -------
+        float or ndarray
+            The variance of each column. For times it is in squared seconds.
+        """
         variances = self._moments()[:, 1]
         return variances.item() if len(variances) == 1 else variances
 

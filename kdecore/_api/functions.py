@@ -53,9 +53,30 @@ def density(
     copy: bool = False,
     progress: Progress = "auto",
 ) -> Grid:
-    """Estimate a density on a grid: `KDE(data, bandwidth, ...).grid(size, range)`.
+    """Estimate a density on a grid, as `KDE(data, bandwidth, ...).grid(size, range)` does.
 
-    It keeps no copy of the data, and reads them only once where it can.
+    By default it makes no copy of the data, and it reads them only once where it can.
+
+    Parameters
+    ----------
+    data, bandwidth
+        As for `KDE`.
+    size, range
+        As for `KDE.grid`.
+    kernel, adjust, bandwidth_matrix, weights, counts, nan_policy, resolution
+        As for `KDE`.
+    bounds, period, transform, method, tol, workers, copy, progress
+        As for `KDE`.
+
+    Returns
+    -------
+    Grid
+        The points, and the density at them.
+
+    Raises
+    ------
+    ValueError
+        As for `KDE` and `KDE.grid`.
 
     Examples
     --------
@@ -94,10 +115,32 @@ def plot_groups(
     copy: bool = False,
     progress: Progress = "auto",
 ) -> Axes:
-    """Draw a labelled curve for each group on one Axes, over a common `range`.
+    """Draw a labelled density curve for each group, over a common range.
 
-    Each group is a `KDE` of one column, or data for `KDE` with the other options. `groups` is a
-    dict, or pairs such as a pandas `groupby` gives.
+    Parameters
+    ----------
+    groups
+        A dict from labels to groups, or pairs such as a pandas `groupby` gives. Each group is a
+        `KDE` of one column, or the data for one.
+    ax, range
+        As for `KDE.plot`.
+    band
+        Whether to shade each curve's default confidence band.
+    bandwidth, kernel, adjust, bandwidth_matrix, weights, counts, nan_policy, resolution
+        As for `KDE`. Every group that is not yet a `KDE` gets the same values, so for weights that
+        differ between groups, pass estimates.
+    bounds, period, transform, method, tol, workers, copy, progress
+        As for `KDE`.
+
+    Returns
+    -------
+    Axes
+        The Axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If there are no groups, or one has several columns.
     """
     options = dict(locals())
     for own in ("groups", "ax", "band", "range"):

@@ -12,16 +12,7 @@ from kdecore._api.fitting import read_dataset
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band, describe_coverage
 from kdecore._api.sketch import Sketch
-from kdecore._api.types import (
-    Bins,
-    Bounds,
-    Data,
-    Length,
-    NanPolicy,
-    PerColumn,
-    Progress,
-    Weights,
-)
+from kdecore._api.types import Bins, Bounds, Data, Length, NanPolicy, PerColumn, Progress, Weights
 from kdecore._density.histogram import HistogramDensity
 from kdecore._input.checks import check_flag, check_number
 from kdecore._native.arrays import Array, Floats
@@ -33,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Histogram(Distribution):
-    """A density that is constant within each bin, in one or several dimensions.
+    """A density that is constant within each bin, in up to ten dimensions.
 
     Bins are half-open and the last is closed, so counts equal `numpy.histogram`'s on the same
     edges. Rows outside the edges are left out, and the density of the rest integrates to 1.
@@ -43,15 +34,27 @@ class Histogram(Distribution):
     data
         As for `KDE`.
     bins
-        A number of even bins, their edges, or a rule; with several columns, one for all or a
-        list of one each. The rules are "auto", "dpih" (the plug-in), "cv" (cross-validation),
-        "fd" (Freedman-Diaconis), "normal_reference", and "scott", which is that without a robust
-        scale. On rounded data their bins hold whole rounding steps. They give no more bins than
-        rows: where outliers would ask for more, each empty stretch becomes one bin.
+        A number of even bins, their edges, or a rule, for all columns or for each. The rules are
+        "auto", "dpih" (the plug-in of Wand 1997), "cv" (cross-validation), "fd"
+        (Freedman-Diaconis), "normal_reference", and "scott", which is that without a robust scale.
+        On rounded data their bins hold whole rounding steps. They give no more bins than rows:
+        where outliers would ask for more, each empty stretch becomes one bin.
     range
-        (low, high) for a number of bins or a rule, or a list of one for each column.
+        The ends (low, high) for a number of bins or a rule, for all columns or for each. None
+        covers the data. Given edges ignore it.
     weights, counts, nan_policy, resolution, workers, progress
         As for `KDE`.
+
+    Raises
+    ------
+    ValueError
+        If `KDE` would refuse the data, if the edges do not ascend or hold no row, or if there are
+        over 2**26 bins.
+
+    References
+    ----------
+    .. [1] Wand, M. P. (1997). Data-based choice of histogram bin width. The American Statistician
+       51, 59-64.
 
     Examples
     --------
@@ -101,12 +104,12 @@ class Histogram(Distribution):
 
     @property
     def edges(self) -> Any:
-        """The edges of the bins; with several columns, a tuple of them."""
+        """The edges of the bins. With several columns it is a tuple, with the edges of each."""
         return self._each_axis([bins.edges for bins in self._density.bins])
 
     @property
     def counts(self) -> Array:
-        """The observations in each bin, or the sum of their sampling weights."""
+        """The number of observations in each bin, or the sum of their sampling weights."""
         whole = self._squares is None and self._density.counts.max() < 2**63
         return self._density.counts.astype(np.int64 if whole else float)
 
@@ -116,9 +119,25 @@ class Histogram(Distribution):
         return self._density.heights
 
     def confidence_band(self, level: float = 0.95, simultaneous: bool = True) -> Band:
-        """Give Wilson's limits for each bin's average density, at the middles of the bins.
+        """Give Wilson's confidence limits for each bin's average density.
 
-        `simultaneous` limits hold in all bins at once, by Bonferroni's inequality.
+        Parameters
+        ----------
+        level
+            The share of samples in which the limits should hold, between 0 and 1.
+        simultaneous
+            Whether the limits hold in all bins at once, by Bonferroni's inequality, or in each on
+            its own.
+
+        Returns
+        -------
+        Band
+            The middles of the bins, and the density and its limits in each.
+
+        References
+        ----------
+        .. [1] Wilson, E. B. (1927). Probable inference, the law of succession, and statistical
+           inference. Journal of the American Statistical Association 22, 209-212.
         """
         level = check_number("level", level, 0, 1)
         total = self._density.counts.sum()
@@ -136,7 +155,25 @@ class Histogram(Distribution):
         return Band(middles, *curves, standard_error=error, level=level, covers=covers)
 
     def plot(self, ax: Axes | None = None, band: Band | bool | None = None, **style: Any) -> Axes:
-        """Draw steps, or for two columns a map. `band=True` shades the default band."""
+        """Draw one column as steps, or two as a map.
+
+        Parameters
+        ----------
+        ax, **style
+            As for `KDE.plot`.
+        band
+            For one column, a `Band` of this histogram to shade, or True for the default one.
+
+        Returns
+        -------
+        Axes
+            The Axes that were drawn on.
+
+        Raises
+        ------
+        ValueError
+            If there are over two columns, or the band does not fit the bins.
+        """
         from kdecore._plot import histograms
 
         band = self.confidence_band() if band is True else band or None

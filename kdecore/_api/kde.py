@@ -57,48 +57,83 @@ BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid
 class KDE(Distribution):
     """A kernel density estimate: the mean over the data of K((x - X) / h) / h.
 
-    It is ready on construction and never changes, so it can be pickled and shared by threads.
+    It is ready on construction and never changes, so it can be pickled and shared by threads. With
+    d columns, an option that describes a column takes one value for all of them, a list with one
+    for each, or a dict or a pandas series by name.
 
     Parameters
     ----------
     data
-        Numbers or times, of shape (n,) or (n, d): an array, a list, or a pandas, Polars or Arrow
-        column or table. A `Sketch`, a Dask collection or an iterator of chunks is streamed.
+        Numbers or times, of shape (n,) or (n, d): an array, a list, a dict of columns, or a pandas,
+        Polars or Arrow column or table. A `Sketch`, a Dask collection or an iterator of chunks may
+        have one or two columns, and is never held whole.
     bandwidth
-        h in the data's units (a Gaussian's standard deviation, a compact kernel's half-width),
-        for all columns or for each; or the name of a rule: see `select_bandwidth`.
+        The name of a rule (see `select_bandwidth`), or h in the data's units. That is the standard
+        deviation of a Gaussian kernel, and the half-width of the others. For times it is a
+        timedelta or a number of seconds.
     kernel
         A `Kernel` or its name.
     adjust
-        A factor on the bandwidth.
+        A factor that multiplies the bandwidth.
     bandwidth_matrix
-        In place of `bandwidth`: a Gaussian kernel's covariance, or the rule "auto", "plugin" or
-        "normal_reference".
-    weights, counts
-        Sampling weights, whose scale does not matter, or how many times each row occurs.
+        The covariance of a Gaussian kernel, or the rule "auto", "plugin" or "normal_reference". It
+        takes the place of `bandwidth`, and cannot be reflected at bounds or wrapped by a period.
+    weights
+        A sampling weight for each row. Their scale does not matter.
+    counts
+        How many times each row occurs. Pass either these or `weights`.
     nan_policy
-        "raise" on missing values, or "omit" their rows.
+        Whether to "raise" an error on missing values, or to "omit" their rows.
     resolution
-        The step that the data were rounded to. None finds it from the data; 0 means not rounded.
+        The step that the data were rounded to, which the data-driven rules will not resolve. None
+        finds it from the data, and 0 says that they are not rounded.
     bounds
-        (low, high), either of which may be None, at which the kernel is reflected; or a list of
-        one for each column.
+        The ends (low, high) of the support, at which the kernel is reflected. None leaves an end
+        open.
     period
-        The length after which the axis repeats. It starts at 0, or at the low bound.
+        The length after which the axis repeats. It starts at the low bound, or else at 0 (for
+        datetimes, on a Monday).
     transform
-        "log", or "logit" between the bounds (0 and 1 by default). The kernel and the bandwidth
-        are on the transformed scale, and the density on the data's.
+        "log", or "logit" between the bounds (0 and 1 by default). The kernel and the bandwidth are
+        on the transformed scale, and the density is on the data's.
     method
-        "auto" takes the cheapest way that keeps `tol`; "binned" bins even small data; "direct"
-        sums every pair, exactly; "fft" evaluates the density by linear binning and FFT convolution.
+        How the sums are computed. "auto" takes the cheapest way that keeps `tol`, "binned" bins
+        even small data, and "direct" sums every pair exactly. "fft" evaluates the density by linear
+        binning and FFT convolution (Wand 1994). It takes at most three columns, no transform and no
+        uniform kernel, and with several columns it usually needs a looser `tol`.
     tol
-        The largest error of a density, as a share of the estimate's peak.
+        The largest error of a density against the exact sum, as a share of the estimate's peak.
     workers
         The most threads to use. None means every core allowed, capped by OMP_NUM_THREADS.
     copy
-        False borrows the caller's array, which must then stay as it is.
+        Whether to copy the data. False borrows the caller's array, which must then stay as it is.
     progress
-        Whether work of over two seconds shows a bar. "auto": in a terminal or a notebook.
+        Whether work of over two seconds shows a bar. "auto" shows it in a terminal or a notebook.
+
+    Raises
+    ------
+    ValueError
+        If the data are empty, infinite, missing or outside the bounds; if a rule is given constant
+        data; or if a sketch or `method="fft"` cannot keep `tol`. These last two can also refuse a
+        later evaluation.
+    TypeError
+        If an option is misspelt, or is not of a type that it takes.
+
+    Warns
+    -----
+    BandwidthWarning
+        As for `select_bandwidth`.
+
+    See Also
+    --------
+    density : Go straight to a grid, without keeping the data.
+    Histogram : Estimate a density that is constant within bins.
+
+    References
+    ----------
+    .. [1] Wand, M. P. and Jones, M. C. (1995). Kernel Smoothing. Chapman and Hall.
+    .. [2] Wand, M. P. (1994). Fast computation of multivariate kernel estimators. Journal of
+       Computational and Graphical Statistics 3, 433-445.
 
     Examples
     --------
@@ -143,16 +178,17 @@ class KDE(Distribution):
 
     @property
     def bandwidth(self) -> float | Floats:
-        """The h in use, or an array of one for each column; for times, in seconds.
+        """The h in use, or an array with one for each column. For times it is in seconds.
 
-        Under a matrix, these are the kernel's standard deviations along the columns.
+        It is on the scale of any transform. Under a matrix, it holds the kernel's standard
+        deviations along the columns.
         """
         h = self._density.h
         return h[0] if len(h) == 1 else np.array(h)
 
     @property
     def bandwidth_matrix(self) -> Floats:
-        """The matrix in use, or the squared bandwidths on a diagonal."""
+        """The (d, d) matrix in use, or else the squared bandwidths on a diagonal."""
         matrix = self._density.matrix
         return np.diag(np.square(self._density.h)) if matrix is None else matrix.copy()
 
@@ -177,8 +213,23 @@ class KDE(Distribution):
     def loo_logpdf(self) -> Floats:
         """Evaluate, at each row of the data, the log density of the other rows.
 
-        Low values mark outliers. Of a counted row, one copy is left out. Rows that were dropped
-        get NaN, so the result lines up with the data.
+        Low values mark outliers. Of a row with a count, only one copy is left out.
+
+        Returns
+        -------
+        ndarray
+            A value for each row that was passed, with NaN for those that were dropped.
+
+        Raises
+        ------
+        ValueError
+            If there is only one observation, if the data were streamed, or if a kernel of order 4
+            or 6 makes a density negative.
+
+        Examples
+        --------
+        >>> int(KDE([1.0, 2.0, 2.5, 9.0], 0.5).loo_logpdf().argmin())
+        3
         """
         data = self._density.data
         if data.n_samples < 2:
@@ -203,15 +254,48 @@ class KDE(Distribution):
             with no data are skipped. Several columns always get even axes (on the scale of any
             transform), so pass a `range` if far outliers would leave those too coarse.
         range
-            (low, high), or a list of one for each axis. It may lie inside the data. None, also
-            for one end, covers the data.
+            The ends (low, high), for all axes or for each. They may lie inside the data. None, for
+            the pair or for one end, covers the data.
+
+        Returns
+        -------
+        Grid
+            The points, and the density at them.
+
+        Raises
+        ------
+        ValueError
+            If there are over four columns, or over 2**27 points.
+
+        Examples
+        --------
+        >>> x, f = KDE([1.0, 2.0, 2.5, 4.0], 0.5).grid(3, (1, 3))
+        >>> x, f.round(4)
+        (array([1., 2., 3.]), array([0.2287, 0.3475, 0.175 ]))
         """
         return evaluate_grid(self._density, self._axes, size, range)
 
     def derivative(self, x: Queries, order: int = 1) -> Floats:
         """Evaluate a derivative of the density, within 100 `tol` of its largest value.
 
-        With d columns it is the gradient, along a last axis of length d.
+        Parameters
+        ----------
+        x
+            As for `pdf`.
+        order
+            How many times to differentiate: up to 6, or 2 under a transform, or 1 with several
+            columns.
+
+        Returns
+        -------
+        ndarray
+            The derivative at each point. With d columns it is the gradient, along a last axis of
+            length d.
+
+        Raises
+        ------
+        ValueError
+            If the order is past those limits, or the kernel is not smooth enough to have it.
         """
         order, d = check_int("order", order, 1, MAX_DERIVATIVE_ORDER), self._density.d
         if d > 1 and order > 1:
@@ -222,24 +306,80 @@ class KDE(Distribution):
         ]
 
     def modes(self) -> Any:
-        """Find the local maxima of one column's density, in ascending order.
+        """Find the local maxima of one column's density.
 
-        An isolated observation is a mode too: compare heights with `pdf`.
+        An isolated observation is a mode too, so compare their heights with `pdf`.
+
+        Returns
+        -------
+        ndarray
+            The modes in ascending order. They are times if the data are.
+
+        Raises
+        ------
+        ValueError
+            If there are several columns.
+
+        Examples
+        --------
+        >>> KDE([1.0, 1.5, 6.0], 0.5).modes().round(2)
+        array([1.25, 6.  ])
         """
         self._require_one_column("modes")
         return self._axes[0].decode(find_modes(self._density))
 
     def levels(self, coverage: ArrayLike) -> Floats:
-        """Find the heights of the density whose contours enclose these shares of the mass.
+        """Find the heights of the density whose contours enclose given shares of the mass.
 
-        The shares are right to about 0.002, or 0.01 with over three columns.
+        The points at which `pdf` is above such a height are a highest-density region.
+
+        Parameters
+        ----------
+        coverage
+            The shares, from 0 to 1. They are met to about 0.002, or 0.01 with over three columns.
+
+        Returns
+        -------
+        ndarray
+            A height for each share.
+
+        Raises
+        ------
+        ValueError
+            If a share is outside 0 to 1, or the kernel has order 4 or 6.
+
+        References
+        ----------
+        .. [1] Hyndman, R. J. (1996). Computing and graphing highest density regions. The American
+           Statistician 50, 120-126.
         """
         self._require_positive("levels")
         shares = read_shares(coverage, "coverage")
         return np.reshape(density_levels(self._density, shares.ravel()), shares.shape)[()]
 
     def marginal(self, axes: Hashable | Vector) -> KDE:
-        """Integrate out all columns but these: one name or position, or a list of them."""
+        """Integrate out all columns but some.
+
+        Parameters
+        ----------
+        axes
+            The name or position of the column to keep, or a list of them.
+
+        Returns
+        -------
+        KDE
+            The estimate of those columns, in that order. Their bandwidths are not chosen afresh.
+
+        Raises
+        ------
+        ValueError
+            If a column is unknown or repeated.
+
+        Examples
+        --------
+        >>> KDE({"a": [0, 1, 2], "b": [5, 7, 6]}, [0.5, 2]).marginal("b").bandwidth
+        2.0
+        """
         keys = axes if isinstance(axes, list | tuple | range | np.ndarray) else [axes]
         kept = [find_axis(self._axes, key) for key in keys]
         if not kept or len(set(kept)) < len(kept):
@@ -247,7 +387,30 @@ class KDE(Distribution):
         return self._derived(self._density.marginal(kept), "marginal")
 
     def conditional(self, values: Mapping[Any, Value]) -> KDE:
-        """Give the estimate of the other columns where these, by name or position, have values."""
+        """Estimate the density of the other columns where some have given values.
+
+        Parameters
+        ----------
+        values
+            A dict from the names or positions of columns to their values.
+
+        Returns
+        -------
+        KDE
+            The estimate of the remaining columns.
+
+        Raises
+        ------
+        ValueError
+            If no column is left, if the density is 0 at the values, if the data were streamed, or
+            if the kernel has order 4 or 6.
+
+        Examples
+        --------
+        >>> kde = KDE({"a": [0, 1, 2], "b": [5, 7, 6]}, 0.1)
+        >>> print(kde.conditional({"a": 1}).mean().round(2))
+        7.0
+        """
         self._require_positive("conditional")
         if not isinstance(values, Mapping):
             raise TypeError(f"Pass a dict from columns to their values, not {values!r}.")
@@ -271,22 +434,55 @@ class KDE(Distribution):
         cluster: Vector | None = None,
         rng: Rng = None,
     ) -> Band:
-        """Give confidence limits for the density at x, or on a grid.
+        """Give confidence limits for the density.
 
         Parameters
         ----------
+        x
+            The points, as for `pdf`. None takes a grid over the data.
+        level
+            The share of samples in which the limits should hold, between 0 and 1.
         method
-            "bootstrap", or "asymptotic" for the normal limit.
+            "bootstrap" resamples the data, and "asymptotic" uses the normal limit.
         bias
-            "robust" corrects the bias and allows for the correction's noise; "plugin" only
-            corrects it; "undersmooth" narrows the bandwidth by n**-0.1; "ignore" gives limits for
-            the density as the kernel smooths it.
+            "robust" corrects the bias and allows for the correction's noise (Calonico, Cattaneo and
+            Farrell 2018). "plugin" only corrects it, so its limits are too narrow. "undersmooth"
+            multiplies the bandwidth by n**-0.1. "ignore" gives limits for the density as the kernel
+            smooths it.
         simultaneous
             Whether the limits hold at all points at once, or at each on its own.
+        n_resamples
+            The number of resamples, or of draws from the normal limit. It must be at least 5 / (1 -
+            level) and at most 100,000. Pointwise asymptotic limits use none.
         cluster
             A label for each row of the data, where rows that share one are not independent.
         rng
-            A seed or a NumPy generator.
+            A seed or a NumPy generator. With None the bootstrap differs at each call, while
+            "asymptotic" uses a fixed seed.
+
+        Returns
+        -------
+        Band
+            The points, the centre and the limits. Unless `bias` is "ignore", the centre is not
+            `pdf`.
+
+        Raises
+        ------
+        ValueError
+            If x has missing values, if the resamples are too few for the level, or if streamed data
+            are given a `cluster`.
+
+        References
+        ----------
+        .. [1] Calonico, S., Cattaneo, M. D. and Farrell, M. H. (2018). On the effect of bias
+           estimation on coverage accuracy in nonparametric inference. Journal of the American
+           Statistical Association 113, 767-779.
+
+        Examples
+        --------
+        >>> kde = KDE(np.random.default_rng(0).normal(size=1000))
+        >>> kde.confidence_band([-1, 0, 1], rng=0)
+        Band(3 points, 95% for the true density, at all points at once)
         """
         request = BandRequest.read(level, method, bias, simultaneous, n_resamples)
         if x is None:
@@ -303,15 +499,48 @@ class KDE(Distribution):
         return Band(x, *curves, standard_error=error, level=request.level, covers=covers)
 
     def pointwise_bias(self, x: Queries) -> Floats:
-        """Estimate the leading term of the bias of `pdf` at x."""
+        """Estimate the leading term of the bias of `pdf`.
+
+        Parameters
+        ----------
+        x
+            As for `pdf`.
+
+        Returns
+        -------
+        ndarray
+            The estimate less its bias-corrected version, at each point.
+        """
         return self._evaluate(partial(pointwise_bias, self._density), x)
 
     def pointwise_variance(self, x: Queries) -> Floats:
-        """Estimate the variance of `pdf` at x over repeated samples."""
+        """Estimate the variance of `pdf` over repeated samples, at a fixed bandwidth.
+
+        Parameters
+        ----------
+        x
+            As for `pdf`.
+
+        Returns
+        -------
+        ndarray
+            The variance at each point, if the rows are independent.
+        """
         return self._evaluate(partial(pointwise_variance, self._density), x)
 
     def amise(self) -> float:
-        """Estimate the asymptotic mean integrated squared error, on the scale of any transform."""
+        """Estimate the asymptotic mean integrated squared error.
+
+        Returns
+        -------
+        float
+            The integrated variance plus the integrated squared bias, on the scale of any transform.
+
+        Raises
+        ------
+        ValueError
+            If there are over six columns, or several under a kernel of order 4 or 6.
+        """
         return amise(self._density)
 
     def plot(
@@ -325,24 +554,43 @@ class KDE(Distribution):
         coverage: ArrayLike = (0.25, 0.5, 0.75, 0.9, 0.99),
         **style: Any,
     ) -> Axes:
-        """Draw the density of one or two columns, and return the Axes.
+        """Draw the density of one or two columns.
 
         Under `transform="log"` the axis is logarithmic, and heights are per factor of 10.
 
         Parameters
         ----------
+        ax
+            The Matplotlib Axes to draw on. A surface needs one made with `projection="3d"`. None
+            takes the current Axes, or for a surface a new figure.
         band
-            For one column: a `Band` to shade, or True for the default one.
+            For one column, a `Band` to shade, or True for the default one.
         rug
-            For one column: whether to mark the data along the axis.
+            For one column, whether to mark the data along the axis.
         range
             As for `grid`. Without it long tails are cropped, and a note gives their mass.
         kind
-            For two columns: "contour", "filled", "surface", or "scatter" coloured by density.
+            For two columns, "contour", "filled", "surface", or "scatter" coloured by density.
         coverage
             The shares of the mass that contours enclose.
         **style
-            Goes to Matplotlib. A `label` also puts the curve in the legend.
+            These go to Matplotlib. A `label` also puts the curve in the legend.
+
+        Returns
+        -------
+        Axes
+            The Axes that were drawn on.
+
+        Raises
+        ------
+        ValueError
+            If there are over two columns, or two with a band or a rug.
+        ImportError
+            If Matplotlib is not installed.
+
+        See Also
+        --------
+        plot_groups : Draw several curves over a common range.
         """
         from kdecore._plot import curves, maps
 

@@ -10,9 +10,14 @@ from kdecore._native.arrays import Floats
 
 
 class Grid(NamedTuple):
-    """Points and the density at them.
+    """Points and the density at them, as the named tuple (x, density).
 
-    With several columns, `x` is a tuple of axes, and density[i, j] lies at (x[0][i], x[1][j]).
+    Attributes
+    ----------
+    x
+        The points, which are times if the data are. With several columns it is a tuple of axes.
+    density
+        The density at each point. With two columns, `density[i, j]` lies at `(x[0][i], x[1][j])`.
     """
 
     x: Any
@@ -29,16 +34,26 @@ class _Curves(NamedTuple):
 class Band(_Curves):
     """Confidence limits, as the named tuple (x, density, lower, upper).
 
-    `density` is the band's centre. Where the bias is corrected it differs from `pdf`.
+    The other three attributes are not items of the tuple, but `_replace` and pickling keep them.
 
     Attributes
     ----------
+    x
+        The points that were asked for, or those of a grid as in `Grid`.
+    density
+        The band's centre. Where the bias is corrected it differs from `pdf`.
+    lower, upper
+        The limits at each point.
     standard_error
-        That of the centre, at each point.
+        The standard error of the centre at each point, or NaN if it is not given.
     level
-        The share of samples in which the limits hold.
+        The share of samples in which the limits should hold, or NaN if it is not given.
     covers
-        What they hold, in words.
+        What the limits hold, in words.
+
+    See Also
+    --------
+    KDE.confidence_band, Histogram.confidence_band : Compute a band.
     """
 
     standard_error: Floats = np.array(np.nan)

@@ -71,22 +71,52 @@ def select_bandwidth(
     copy: bool = False,
     progress: Progress = "auto",
 ) -> float | Floats:
-    """Choose a bandwidth: the one that `KDE(data, rule, **options)` would use.
+    """Choose the bandwidth that `KDE(data, rule, ...)` would use.
+
+    With `method="direct"`, the sums over pairs are exact and take O(n**2) time.
 
     Parameters
     ----------
+    data
+        As for `KDE`.
     rule
-        "auto"; the rules of thumb "normal_reference", "nrd0", "nrd" and "oversmoothed"; the
-        plug-ins "sj", "sj-dpi", "dpi", "isj", "plugin-step", "plugin-iterate" and
-        "plugin-solve"; or cross-validation by "ucv", "ucv-untied", "bcv" or "lcv". Several
-        columns get a bandwidth each, from "auto", a rule of thumb, "plugin", "ucv" or "lcv".
-    **options
-        As for `KDE`. With `method="direct"`, sums over pairs are exact and take O(n**2) time.
+        The default, "auto", suits most data. The rules of thumb are "normal_reference", "nrd0",
+        "nrd" and "oversmoothed". The plug-ins are "sj" and "sj-dpi" (Sheather and Jones 1991),
+        "dpi" or "plugin" (Wand and Jones 1995), "isj" (Botev, Grotowski and Kroese 2010),
+        "plugin-step", "plugin-iterate" and "plugin-solve". Cross-validation is "ucv", "ucv-untied",
+        "bcv" or "lcv": see `bandwidth_curve`. Several columns take "auto", a rule of thumb,
+        "plugin", "ucv" or "lcv", and there "dpi", "sj" and "sj-dpi" all mean "plugin".
+    kernel, adjust, bandwidth_matrix, weights, counts, nan_policy, resolution
+        As for `KDE`.
+    bounds, period, transform, method, tol, workers, copy, progress
+        As for `KDE`.
+
+    Returns
+    -------
+    float or ndarray
+        The bandwidth, or one for each column, as in `KDE.bandwidth`. Under `bandwidth_matrix` these
+        are only the square roots of the matrix's diagonal.
+
+    Raises
+    ------
+    ValueError
+        If the data are constant, or `KDE` would refuse them. Also for "scott" and "silverman",
+        which name different formulas in different libraries.
+    TypeError
+        If the rule is not a name.
 
     Warns
     -----
     BandwidthWarning
         If a rule other than "auto" has no solution, or one that would show the data's rounding.
+
+    References
+    ----------
+    .. [1] Sheather, S. J. and Jones, M. C. (1991). A reliable data-based bandwidth selection method
+       for kernel density estimation. Journal of the Royal Statistical Society B 53, 683-690.
+    .. [2] Wand, M. P. and Jones, M. C. (1995). Kernel Smoothing. Chapman and Hall.
+    .. [3] Botev, Z. I., Grotowski, J. F. and Kroese, D. P. (2010). Kernel density estimation via
+       diffusion. Annals of Statistics 38, 2916-2957.
 
     Examples
     --------
@@ -125,7 +155,20 @@ class BandwidthCurve:
     minima: Floats
 
     def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
-        """Draw the criterion and mark its minima. `style` goes to Matplotlib."""
+        """Draw the criterion and mark its minima.
+
+        Parameters
+        ----------
+        ax
+            As for `KDE.plot`.
+        **style
+            These go to Matplotlib.
+
+        Returns
+        -------
+        Axes
+            The Axes that were drawn on.
+        """
         from kdecore._plot import curves
 
         return curves.draw_criterion(
@@ -152,10 +195,42 @@ def bandwidth_curve(
     copy: bool = False,
     progress: Progress = "auto",
 ) -> BandwidthCurve:
-    """Evaluate "ucv", "ucv-untied", "bcv" or "lcv" at many bandwidths.
+    """Evaluate a cross-validation criterion at many bandwidths, for one column.
 
-    By default these run from 1/20 to 4 times the oversmoothed bandwidth, but not below what the
-    data's rounding allows. `options` are those of `KDE` that describe the data and their support.
+    Parameters
+    ----------
+    data
+        As for `KDE`.
+    rule
+        "ucv" is unbiased and "bcv" is biased cross-validation (Scott and Terrell 1987).
+        "ucv-untied" leaves tied pairs out of the second sum of "ucv". "lcv" is minus the mean
+        leave-one-out log density.
+    bandwidths
+        The bandwidths to try. By default 80 run from 1/20 to 4 times the oversmoothed bandwidth,
+        but not below what the data's rounding allows.
+    kernel, method, weights, counts, nan_policy, resolution, bounds, period, transform
+        As for `KDE`.
+    workers, copy, progress
+        As for `KDE`.
+
+    Returns
+    -------
+    BandwidthCurve
+        The criterion at each bandwidth, and its local minima.
+
+    Raises
+    ------
+    ValueError
+        If there are several columns, or "bcv" is given a kernel of order 4 or 6.
+
+    See Also
+    --------
+    select_bandwidth : Choose one bandwidth.
+
+    References
+    ----------
+    .. [1] Scott, D. W. and Terrell, G. R. (1987). Biased and unbiased cross-validation in density
+       estimation. Journal of the American Statistical Association 82, 1131-1146.
 
     Examples
     --------

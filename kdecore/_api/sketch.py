@@ -8,12 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kdecore._api.sketch_file import load_sketch, save_sketch
-from kdecore._api.types import (
-    Data,
-    NanPolicy,
-    Progress,
-    Weights,
-)
+from kdecore._api.types import Data, NanPolicy, Progress, Weights
 from kdecore._data.sketch_state import SketchLimits
 from kdecore._data.streams import ChunkReader, Tally, absorb, join_tallies
 from kdecore._input.checks import check_number, read_runner
@@ -23,7 +18,7 @@ MIN_MEMORY = 10**6
 
 
 class Sketch:
-    """A data of one or two columns, of bounded size, that is built in one pass.
+    """A summary of one or two columns, of bounded size, that is built in one pass.
 
     Pass it to `KDE`, `density`, `select_bandwidth` or `Histogram` in place of the data. They keep
     their usual accuracy, or say why they cannot. A sketch pickles. Give each thread its own, and
@@ -32,7 +27,8 @@ class Sketch:
     Parameters
     ----------
     memory
-        The most bytes to hold. When they run out, the cells get coarser.
+        The most bytes to hold, which must be a million or more. When they run out, the cells get
+        coarser.
     step
         The widest cells wanted, for all columns or for each. None finds them from the data.
 
@@ -64,10 +60,27 @@ class Sketch:
         workers: int | None = None,
         progress: Progress = "auto",
     ) -> Sketch:
-        """Add rows, and return the sketch. If that fails, the sketch stays as it was.
+        """Add rows. If that fails, the sketch stays as it was.
 
-        `chunk` is data as `KDE` takes them, a memory map, a Dask collection, or an iterator of
-        chunks. `weights` or `counts` come in the same form.
+        Parameters
+        ----------
+        chunk
+            Data as `KDE` takes them, a memory map, a Dask collection, or an iterator of chunks.
+        weights, counts
+            As for `KDE`. They come in the same form as the chunk.
+        nan_policy, workers, progress
+            As for `KDE`.
+
+        Returns
+        -------
+        Sketch
+            This sketch.
+
+        Raises
+        ------
+        ValueError
+            If `KDE` would refuse the values, if there are over two columns or they differ from the
+            earlier ones, or if only some chunks have sampling weights.
         """
         require_one_kind(weights, counts)
         reader = ChunkReader(counts is not None, nan_policy, read_runner(workers, progress))
@@ -76,7 +89,23 @@ class Sketch:
         return self
 
     def merge(self, other: Sketch) -> Sketch:
-        """Add another sketch's rows, and return this sketch. The other is not changed."""
+        """Add the rows of another sketch.
+
+        Parameters
+        ----------
+        other
+            The sketch to add, which is not changed.
+
+        Returns
+        -------
+        Sketch
+            This sketch.
+
+        Raises
+        ------
+        ValueError
+            If the two have different columns, or only one has sampling weights.
+        """
         if not isinstance(other, Sketch):
             raise TypeError(
                 f"merge takes a Sketch, not {type(other).__name__}. For data, use update."
@@ -98,12 +127,39 @@ class Sketch:
         return self._tally[0].nbytes if self._tally[0] else 0
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the sketch to exactly this path. It is replaced whole or not at all."""
+        """Write the sketch to a file, which is replaced whole or not at all.
+
+        Parameters
+        ----------
+        path
+            The file's path. No suffix is added.
+
+        Raises
+        ------
+        OSError
+            If the file cannot be written.
+        """
         save_sketch(path, self._tally, self._limits)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Sketch:
-        """Read a sketch that `save` wrote."""
+        """Read a sketch that `save` wrote.
+
+        Parameters
+        ----------
+        path
+            The file's path.
+
+        Returns
+        -------
+        Sketch
+            The sketch, which can take more rows.
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, is not a sketch, or has a newer format.
+        """
         tally, limits = load_sketch(path)
         sketch = Sketch(*limits)
         sketch._tally = tally

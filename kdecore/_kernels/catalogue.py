@@ -22,8 +22,15 @@ def _sine(power: int, degree: int) -> Floats:
 
 
 KernelName = Literal[
-    Literal["gaussian", "uniform", "triangular", "epanechnikov", "biweight", "triweight"],
-    Literal["tricube", "cosine", "raised_cosine"],
+    "gaussian",
+    "uniform",
+    "triangular",
+    "epanechnikov",
+    "biweight",
+    "triweight",
+    "tricube",
+    "cosine",
+    "raised_cosine",
 ]
 # Compact kernels are polynomials in v = 1 - |u|: 1 - u**2 is 2v - v**2.
 _FUNCTIONS = {
@@ -113,10 +120,16 @@ class Kernel:
     Parameters
     ----------
     name
-        "gaussian", or one of these on [-1, 1]: "uniform", "triangular", "epanechnikov",
-        "biweight", "triweight", "tricube", "cosine" (R's optcosine), "raised_cosine" (R's cosine).
+        "gaussian", or one of these on [-1, 1]: "uniform", "triangular", "epanechnikov", "biweight",
+        "triweight", "tricube", "cosine" (R's optcosine), "raised_cosine" (R's cosine).
     order
-        The first non-zero moment: 2, 4 or 6. Higher orders have less bias and can be negative.
+        The order of the first non-zero moment: 2, 4 or 6. Higher orders have less bias and can be
+        negative.
+
+    Raises
+    ------
+    ValueError
+        If the name or the order is not one of those.
 
     Examples
     --------
@@ -186,11 +199,33 @@ class Kernel:
         return (self._constants.amise_constant / normal_roughness(order)) ** (1 / (2 * order + 1))
 
     def __call__(self, u: ArrayLike) -> Floats:
-        """Evaluate K(u)."""
+        """Evaluate the kernel.
+
+        Parameters
+        ----------
+        u
+            Distances in bandwidths, of any shape.
+
+        Returns
+        -------
+        ndarray
+            K(u), in the shape of u.
+        """
         return _evaluate(self._constants.function, u)
 
     def self_convolution(self, u: ArrayLike) -> Floats:
-        """Evaluate the integral of K(t) * K(u - t) over t."""
+        """Evaluate the kernel convolved with itself.
+
+        Parameters
+        ----------
+        u
+            Distances in bandwidths, of any shape.
+
+        Returns
+        -------
+        ndarray
+            The integral of K(t) * K(u - t) over t, in the shape of u.
+        """
         return _evaluate(self._constants.convolved, u)
 
     def __eq__(self, other: object) -> bool:

@@ -13,14 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from kdecore._api.types import (
-    KernelLike,
-    Length,
-    PerColumn,
-    Rule,
-    Table,
-    Vector,
-)
+from kdecore._api.types import KernelLike, Length, PerColumn, Rule, Table, Vector
 from kdecore._input.align import align_to_features, is_default, row_index
 from kdecore._input.arrays import fill_gaps, read_array
 from kdecore._input.axes import as_array, factorize
@@ -63,7 +56,30 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         """A row for each class, up to a constant in each column."""
 
     def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
-        """Estimate each class's density. `sample_weight` counts how often each row occurs."""
+        """Estimate each class's density. If that fails, the model stays as it was.
+
+        Parameters
+        ----------
+        X
+            The features: an array of shape (rows, features), or a data frame.
+        y
+            The label of each row. A pandas series with the index of X in another order is matched
+            by label, unless X has the default index.
+        sample_weight
+            How often each row occurs, matched to X as y is. Weights that add up to less than their
+            effective sample size, such as shares, are scaled up to it.
+
+        Returns
+        -------
+        self
+            This model.
+
+        Raises
+        ------
+        ValueError
+            If X is empty or has values that the model does not take, if labels are missing, if
+            `priors` do not fit the labels, or if the kernel has order 4 or 6.
+        """
         before = self.__dict__.copy()
         try:
             settings = self._settings()
@@ -128,25 +144,77 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         return scores
 
     def predict(self, X: Table) -> Array:
-        """Give the most probable class of each row."""
+        """Give the most probable class of each row.
+
+        Parameters
+        ----------
+        X
+            Rows with the features that `fit` saw, in the same order.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row.
+
+        Raises
+        ------
+        NotFittedError
+            If `fit` has not been called.
+        ValueError
+            If the columns are not those that `fit` saw.
+        """
         best = self._scores(X).argmax(axis=0)
         return self.classes_[best]
 
     def score(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> float:
-        """Give the share of rows that `predict` gets right, with y matched to X as in `fit`."""
+        """Measure the accuracy of `predict`.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            The weighted share of the rows whose label is predicted.
+        """
         y = align_to_features(y, row_index(X), "y")
         sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
         return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: Table) -> Floats:
-        """Give the probability of each of `classes_`, for each row."""
+        """Give the posterior probability of each class.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray
+            An array of shape (rows, classes), in the order of `classes_`. A row at which every
+            class has density 0 gets the priors.
+        """
         scores = self._scores(X)
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=0)
         return scores.T
 
     def predict_log_proba(self, X: Table) -> Floats:
-        """Give the logarithms of `predict_proba`, which stay finite where it rounds to 0."""
+        """Give the logarithms of `predict_proba`, which stay finite where it underflows.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray
+            An array of shape (rows, classes), in the order of `classes_`.
+        """
         scores = self._scores(X)
         scores -= np.log(np.exp(scores).sum(axis=0))
         return scores.T

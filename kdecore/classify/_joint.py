@@ -17,32 +17,34 @@ from kdecore.classify._densities import Classes, Densities, Settings
 class KDEClassifier(BayesClassifier):
     """Bayes' rule with a joint kernel density estimate for each class.
 
-    Features must be numbers, with none missing. For other columns, use `KernelNaiveBayes`.
+    Features must be numbers, with none missing.
 
     Parameters
     ----------
     bandwidth
-        A rule, applied within each class; or a number, for all features or for each. A dict or a
-        pandas series gives them by name.
-    adjust
-        A factor on the bandwidths.
+        A rule of `select_bandwidth`, which is applied within each class; or a number, for all
+        features or for each. A dict or a pandas series gives the numbers by name.
+    adjust, workers
+        As for `KDE`.
     kernel
         A `Kernel` of order 2, or its name.
     priors
         The classes' shares, in the order of `classes_`, or by label in a dict or a pandas series.
         None takes them from the data.
     smoothing
-        How many observations from the pooled density are added to each class, so that a region
-        with no data cannot rule a class out. 0 is the textbook rule.
-    workers
-        The most threads to use.
+        How many observations from the pooled density are added to each class, so that a region with
+        no data cannot rule a class out. 0 is the textbook rule.
 
     Attributes
     ----------
     classes_, class_prior_
         The labels, and their prior probabilities.
     bandwidths_
-        A row for each class, with a column for each feature.
+        The bandwidths in use, of shape (classes, features).
+
+    See Also
+    --------
+    KernelNaiveBayes : Classify with many features, categories or missing values.
 
     Examples
     --------

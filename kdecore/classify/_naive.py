@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from kdecore._api.types import (
-    Table,
-    Vector,
-)
+from kdecore._api.types import Table, Vector
 from kdecore._input.arguments import per_column
 from kdecore._input.axes import Axis, find_axis
 from kdecore._native.arrays import Array, Floats
@@ -32,13 +29,28 @@ class KernelNaiveBayes(BayesClassifier):
     """Naive Bayes with a kernel density estimate for each class and feature.
 
     It takes data frames as they are. Categorical, string and boolean columns get smoothed
-    frequencies; numbers and times are continuous. Missing values and unseen levels are skipped.
-    The parameters and attributes are those of `KDEClassifier`, and these:
+    frequencies, while numbers and times are continuous. Missing values and unseen levels are
+    skipped.
+
+    Parameters
+    ----------
+    bandwidth
+        A rule of `select_bandwidth` or a number, for all features or for each. A dict or a pandas
+        series gives them by name, and a feature that it leaves out gets "auto".
+    adjust, kernel, priors, smoothing, workers
+        As for `KDEClassifier`.
 
     Attributes
     ----------
+    classes_, class_prior_, bandwidths_
+        As for `KDEClassifier`. The bandwidths of a categorical feature are NaN.
     intercept_
         The prior log-odds against the first class: see `log_odds_terms`.
+
+    References
+    ----------
+    .. [1] John, G. H. and Langley, P. (1995). Estimating continuous distributions in Bayesian
+       classifiers. Eleventh Conference on Uncertainty in Artificial Intelligence, 338-345.
 
     Examples
     --------
@@ -99,8 +111,18 @@ class KernelNaiveBayes(BayesClassifier):
     def log_odds_terms(self, X: Table) -> Floats:
         """Give each feature's term of the log-odds against the first class.
 
-        With two classes the shape is (rows, features), and with more (rows, features, classes).
         Summed over features and added to `intercept_`, the terms give the model's log-odds.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray
+            An array of shape (rows, features) for two classes, and otherwise (rows, features,
+            classes).
         """
         check_is_fitted(self)
         pairs = zip(self._features, self._read(X, False)[0], strict=True)
@@ -114,9 +136,24 @@ class KernelNaiveBayes(BayesClassifier):
         features: Hashable | Vector | None = None,
         axes: Axes | Sequence[Axes] | Array | None = None,
     ) -> Array:
-        """Draw the terms of `log_odds_terms`, and return an array of Axes, one for each feature.
+        """Draw each feature's term of `log_odds_terms` against its values.
 
-        `features` is a list of names or positions; None draws them all.
+        Parameters
+        ----------
+        features
+            The names or positions of the features to draw. None draws them all.
+        axes
+            One Matplotlib Axes for each of those features. None makes a new figure.
+
+        Returns
+        -------
+        ndarray
+            The Axes, one for each feature.
+
+        Raises
+        ------
+        ValueError
+            If a feature is unknown, or the numbers of Axes and features differ.
         """
         from kdecore.classify import _plot
 
