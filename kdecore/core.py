@@ -4,13 +4,15 @@ Every argument is checked. Data are (n,) or (n, d). Sums are plain: nothing is d
 the total weight or by the bandwidth.
 """
 
+# mypy: allow-redefinition
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kdecore import _native
+from kdecore._api.types import KernelLike, PerColumn, Queries, Table, Value
 from kdecore._data.points import Points
 from kdecore._data.scatter import scatter
 from kdecore._input.align import align_to_labels
@@ -27,7 +29,7 @@ from kdecore._input.checks import (
 from kdecore._input.queries import read_queries
 from kdecore._input.reading import read_sample
 from kdecore._input.sample import Sample
-from kdecore._kernels.catalogue import Kernel, as_kernel, constants_of
+from kdecore._kernels.catalogue import as_kernel, constants_of
 from kdecore._kernels.functions import KernelFunction, ProductKernel
 from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._native.arrays import Floats, contiguous
@@ -39,10 +41,15 @@ _ORDERS = {"nearest": 1, "linear": 2, "cubic": 4}
 
 
 def build() -> str:
-    """Name the build of the loops in use: "baseline", "avx2" or "avx512".
+    """Name the build of the compiled loops that is in use.
 
     The fastest that the processor runs is chosen at import, unless the environment variable
     KDECORE_BUILD names another.
+
+    Returns
+    -------
+    str
+        "baseline", "avx2" or "avx512".
     """
     return _native.active
 
@@ -56,7 +63,7 @@ def _vector(values: ArrayLike, name: str) -> Floats:
     return contiguous(array)
 
 
-def _points(data: ArrayLike, weights: ArrayLike | None) -> tuple[Sample, Points]:
+def _points(data: Table, weights: ArrayLike | None) -> tuple[Sample, Points]:
     sample = read_sample(data)
     sample.scan()
     weights = align_to_labels(weights, sample.provenance.row_index, sample.n_rows, "weights")
@@ -74,17 +81,38 @@ def _product(shape: KernelFunction, bandwidth: Any, sample: Sample) -> ProductKe
 
 
 def direct_sum(
-    data: ArrayLike,
-    x: ArrayLike,
-    bandwidth: ArrayLike,
-    kernel: str | Kernel = "gaussian",
+    data: Table,
+    x: Queries,
+    bandwidth: PerColumn[float],
+    kernel: KernelLike = "gaussian",
     *,
     weights: ArrayLike | None = None,
     workers: int | None = None,
 ) -> Floats:
     """Sum weights[i] * K((x - data[i]) / bandwidth) over all rows i, at each point of x.
 
-    With d columns, K is the product of d kernels and `bandwidth` is one number or d.
+    Parameters
+    ----------
+    data
+        The rows, of shape (n,) or (n, d). With d columns, K is the product of d kernels.
+    x
+        As for `KDE.pdf`.
+    bandwidth
+        A positive number, for all columns or for each.
+    kernel, workers
+        As for `KDE`.
+    weights
+        A finite factor for each row, which may be negative. None gives every row 1.
+
+    Returns
+    -------
+    ndarray
+        The sum at each point. It is not divided by n, the total weight or the bandwidth.
+
+    Raises
+    ------
+    ValueError
+        If the data or the weights are empty or not finite, or their lengths differ.
 
     Examples
     --------
@@ -100,17 +128,32 @@ def direct_sum(
 
 
 def pair_sums(
-    data: ArrayLike,
-    bandwidth: ArrayLike,
-    kernel: str | Kernel = "gaussian",
+    data: Table,
+    bandwidth: PerColumn[float],
+    kernel: KernelLike = "gaussian",
     *,
     weights: ArrayLike | None = None,
     workers: int | None = None,
 ) -> tuple[float, float]:
     """Sum K, and its self-convolution, over all ordered pairs of different rows.
 
-    Each term is weights[i] * weights[j] * K((data[i] - data[j]) / bandwidth), for i != j. These
-    are the two double sums of cross-validation. They take O(n**2) time and O(n) memory.
+    Each term is weights[i] * weights[j] * K((data[i] - data[j]) / bandwidth), for i != j. These are
+    the two double sums of cross-validation. They take O(n**2) time and O(n) memory.
+
+    Parameters
+    ----------
+    data, bandwidth, kernel, weights, workers
+        As for `direct_sum`.
+
+    Returns
+    -------
+    tuple of float
+        The sum of K, and the sum of its self-convolution.
+
+    Raises
+    ------
+    ValueError
+        As for `direct_sum`.
 
     Examples
     --------
@@ -128,19 +171,40 @@ def pair_sums(
 
 
 def bin_counts(
-    data: ArrayLike,
-    low: ArrayLike,
-    high: ArrayLike,
-    size: ArrayLike,
-    method: str = "linear",
+    data: Table,
+    low: PerColumn[Value],
+    high: PerColumn[Value],
+    size: PerColumn[int],
+    method: Literal["nearest", "linear", "cubic"] = "linear",
     *,
     weights: ArrayLike | None = None,
     workers: int | None = None,
 ) -> Floats:
     """Share each row's weight among the nodes `linspace(low, high, size)`, in up to 3 dimensions.
 
-    `method` is "nearest", "linear" or "cubic": B-splines of order 1, 2 and 4. Shares that belong
-    to nodes beyond the ends are not returned, so leave room to keep the whole weight.
+    Shares that belong to nodes beyond the ends are not returned, so leave room to keep the whole
+    weight.
+
+    Parameters
+    ----------
+    data, weights, workers
+        As for `direct_sum`.
+    low, high
+        The first and the last node, for all columns or for each.
+    size
+        The number of nodes, which is at least 2, for all columns or for each.
+    method
+        "nearest", "linear" or "cubic", which share by B-splines of order 1, 2 and 4.
+
+    Returns
+    -------
+    ndarray
+        The weight at each node, with an axis for each column.
+
+    Raises
+    ------
+    ValueError
+        If there are over three columns or over 2**27 nodes, or `high` is not above `low`.
 
     Examples
     --------
@@ -174,12 +238,33 @@ def bin_counts(
 
 
 def convolve(
-    signal: ArrayLike, taps: ArrayLike, method: str = "auto", *, workers: int | None = None
+    signal: ArrayLike,
+    taps: ArrayLike,
+    method: Literal["auto", "direct", "fft"] = "auto",
+    *,
+    workers: int | None = None,
 ) -> Floats:
     """Convolve two vectors in full, as `numpy.convolve` does.
 
-    `method` is "direct", which keeps small values accurate; "fft", which leaves noise of 1e-16
-    of the largest value and is faster for long taps; or "auto", the faster of the two.
+    Parameters
+    ----------
+    signal, taps
+        The vectors.
+    method
+        "direct" keeps small values accurate. "fft" leaves noise of 1e-16 of the largest value, and
+        is faster for long taps. "auto" takes the faster of the two.
+    workers
+        As for `KDE`.
+
+    Returns
+    -------
+    ndarray
+        The convolution, of length `len(signal) + len(taps) - 1`.
+
+    Raises
+    ------
+    ValueError
+        If either is empty, is not a vector, or has values that are not finite.
 
     Examples
     --------

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from kdecore._api.fitting import fit
 from kdecore._api.grids import evaluate_grid
 from kdecore._api.kde import KDE
-from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
+from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Grid
-from kdecore._kernels.catalogue import Kernel
+from kdecore._api.sketch import Sketch
+from kdecore._api.types import (
+    Bandwidth,
+    BandwidthMatrix,
+    Bounds,
+    Data,
+    KernelLike,
+    Length,
+    NanPolicy,
+    PerColumn,
+    Progress,
+    Transform,
+    Weights,
+)
 from kdecore._sums.problem import Method
 
 if TYPE_CHECKING:
@@ -19,30 +32,51 @@ if TYPE_CHECKING:
 
 @suggests_options
 def density(
-    data: Any,
-    bandwidth: Any = "auto",
-    size: Any = None,
-    range: Any = None,
+    data: Data | Sketch,
+    bandwidth: Bandwidth = "auto",
+    size: PerColumn[int] | None = None,
+    range: Bounds = None,
     *,
-    kernel: str | Kernel = "gaussian",
+    kernel: KernelLike = "gaussian",
     adjust: float = 1.0,
-    bandwidth_matrix: Any = None,
-    weights: Any = None,
-    counts: Any = None,
+    bandwidth_matrix: BandwidthMatrix | None = None,
+    weights: Weights | None = None,
+    counts: Weights | None = None,
     nan_policy: NanPolicy = "raise",
-    resolution: Any = None,
-    bounds: Any = None,
-    period: Any = None,
-    transform: Any = None,
+    resolution: PerColumn[Length | None] = None,
+    bounds: Bounds = None,
+    period: PerColumn[Length | None] = None,
+    transform: PerColumn[Transform | None] = None,
     method: Method = "auto",
     tol: float = 1e-6,
     workers: int | None = None,
     copy: bool = False,
     progress: Progress = "auto",
 ) -> Grid:
-    """Estimate a density on a grid: `KDE(data, bandwidth, ...).grid(size, range)`.
+    """Estimate a density on a grid, as `KDE(data, bandwidth, ...).grid(size, range)` does.
 
-    It keeps no copy of the data, and reads them only once where it can.
+    By default it makes no copy of the data, and it reads them only once where it can.
+
+    Parameters
+    ----------
+    data, bandwidth
+        As for `KDE`.
+    size, range
+        As for `KDE.grid`.
+    kernel, adjust, bandwidth_matrix, weights, counts, nan_policy, resolution
+        As for `KDE`.
+    bounds, period, transform, method, tol, workers, copy, progress
+        As for `KDE`.
+
+    Returns
+    -------
+    Grid
+        The points, and the density at them.
+
+    Raises
+    ------
+    ValueError
+        As for `KDE` and `KDE.grid`.
 
     Examples
     --------
@@ -59,32 +93,54 @@ def density(
 
 @suggests_options
 def plot_groups(
-    groups: Any,
+    groups: Mapping[Any, KDE | Data | Sketch] | Iterable[tuple[Any, KDE | Data | Sketch]],
     ax: Axes | None = None,
     band: bool = False,
-    range: Any = None,
+    range: Bounds = None,
     *,
-    bandwidth: Any = "auto",
-    kernel: str | Kernel = "gaussian",
+    bandwidth: Bandwidth = "auto",
+    kernel: KernelLike = "gaussian",
     adjust: float = 1.0,
-    bandwidth_matrix: Any = None,
-    weights: Any = None,
-    counts: Any = None,
+    bandwidth_matrix: BandwidthMatrix | None = None,
+    weights: Weights | None = None,
+    counts: Weights | None = None,
     nan_policy: NanPolicy = "raise",
-    resolution: Any = None,
-    bounds: Any = None,
-    period: Any = None,
-    transform: Any = None,
+    resolution: PerColumn[Length | None] = None,
+    bounds: Bounds = None,
+    period: PerColumn[Length | None] = None,
+    transform: PerColumn[Transform | None] = None,
     method: Method = "auto",
     tol: float = 1e-6,
     workers: int | None = None,
     copy: bool = False,
     progress: Progress = "auto",
 ) -> Axes:
-    """Draw a labelled curve for each group on one Axes, over a common `range`.
+    """Draw a labelled density curve for each group, over a common range.
 
-    Each group is a `KDE` of one column, or data for `KDE` with the other options. `groups` is a
-    dict, or pairs such as a pandas `groupby` gives.
+    Parameters
+    ----------
+    groups
+        A dict from labels to groups, or pairs such as a pandas `groupby` gives. Each group is a
+        `KDE` of one column, or the data for one.
+    ax, range
+        As for `KDE.plot`.
+    band
+        Whether to shade each curve's default confidence band.
+    bandwidth, kernel, adjust, bandwidth_matrix, weights, counts, nan_policy, resolution
+        As for `KDE`. Every group that is not yet a `KDE` gets the same values, so for weights that
+        differ between groups, pass estimates.
+    bounds, period, transform, method, tol, workers, copy, progress
+        As for `KDE`.
+
+    Returns
+    -------
+    Axes
+        The Axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If there are no groups, or one has several columns.
     """
     options = dict(locals())
     for own in ("groups", "ax", "band", "range"):

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from kdecore._native.arrays import Floats
 
 
 class Grid(NamedTuple):
-    """Points and the density at them.
+    """Points and the density at them, as the named tuple (x, density).
 
-    With several columns, `x` is a tuple of axes, and density[i, j] lies at (x[0][i], x[1][j]).
+    Attributes
+    ----------
+    x
+        The points, which are times if the data are. With several columns it is a tuple of axes.
+    density
+        The density at each point. With two columns, `density[i, j]` lies at `(x[0][i], x[1][j])`.
     """
 
     x: Any
@@ -27,29 +34,57 @@ class _Curves(NamedTuple):
 class Band(_Curves):
     """Confidence limits, as the named tuple (x, density, lower, upper).
 
-    `density` is the band's centre. Where the bias is corrected it differs from `pdf`.
+    The other three attributes are not items of the tuple, but `_replace` and pickling keep them.
 
     Attributes
     ----------
+    x
+        The points that were asked for, or those of a grid as in `Grid`.
+    density
+        The band's centre. Where the bias is corrected it differs from `pdf`.
+    lower, upper
+        The limits at each point.
     standard_error
-        That of the centre, at each point.
+        The standard error of the centre at each point, or NaN if it is not given.
     level
-        The share of samples in which the limits hold.
+        The share of samples in which the limits should hold, or NaN if it is not given.
     covers
-        What they hold, in words.
+        What the limits hold, in words.
+
+    See Also
+    --------
+    KDE.confidence_band, Histogram.confidence_band : Compute a band.
     """
 
-    standard_error: Floats
-    level: float
-    covers: str
+    standard_error: Floats = np.array(np.nan)
+    level: float = np.nan
+    covers: str = ""
 
-    def _described(self, standard_error: Floats, level: float, what: str, joint: bool) -> Band:
-        """Set the attributes, and return the band."""
-        self.standard_error, self.level = standard_error, level
-        self.covers = f"{what}, at {'all points at once' if joint else 'each point on its own'}"
-        return self
+    def __new__(
+        cls,
+        x: Any,
+        density: Floats,
+        lower: Floats,
+        upper: Floats,
+        *,
+        standard_error: Floats = standard_error,
+        level: float = level,
+        covers: str = covers,
+    ) -> Self:
+        band = super().__new__(cls, x, density, lower, upper)
+        band.standard_error, band.level, band.covers = standard_error, level, covers
+        return band
+
+    def _replace(self, /, **changes: Any) -> Self:
+        return type(self)(**{**self._asdict(), **vars(self), **changes})
+
+    __replace__ = _replace
 
     def __repr__(self) -> str:
-        if "covers" not in self.__dict__:  # made by `_replace`
+        if not self.covers:
             return super().__repr__()
         return f"Band({self.lower.size:,} points, {100 * self.level:g}% for {self.covers})"
+
+
+def describe_coverage(what: str, simultaneous: bool) -> str:
+    return f"{what}, at {'all points at once' if simultaneous else 'each point on its own'}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.polynomial import polynomial as poly
@@ -21,6 +21,17 @@ def _sine(power: int, degree: int) -> Floats:
     return np.concatenate([np.zeros(power), ratio])
 
 
+KernelName = Literal[
+    "gaussian",
+    "uniform",
+    "triangular",
+    "epanechnikov",
+    "biweight",
+    "triweight",
+    "tricube",
+    "cosine",
+    "raised_cosine",
+]
 # Compact kernels are polynomials in v = 1 - |u|: 1 - u**2 is 2v - v**2.
 _FUNCTIONS = {
     "gaussian": lambda: NORMAL,
@@ -109,10 +120,16 @@ class Kernel:
     Parameters
     ----------
     name
-        "gaussian", or one of these on [-1, 1]: "uniform", "triangular", "epanechnikov",
-        "biweight", "triweight", "tricube", "cosine" (R's optcosine), "raised_cosine" (R's cosine).
+        "gaussian", or one of these on [-1, 1]: "uniform", "triangular", "epanechnikov", "biweight",
+        "triweight", "tricube", "cosine" (R's optcosine), "raised_cosine" (R's cosine).
     order
-        The first non-zero moment: 2, 4 or 6. Higher orders have less bias and can be negative.
+        The order of the first non-zero moment: 2, 4 or 6. Higher orders have less bias and can be
+        negative.
+
+    Raises
+    ------
+    ValueError
+        If the name or the order is not one of those.
 
     Examples
     --------
@@ -125,7 +142,7 @@ class Kernel:
 
     __slots__ = ("_constants", "_name")
 
-    def __init__(self, name: str = "gaussian", order: int = 2) -> None:
+    def __init__(self, name: KernelName = "gaussian", order: int = 2) -> None:
         self._name = check_choice("kernel", name, _FUNCTIONS)
         if order not in (2, 4, 6):
             raise ValueError(f"order is {order!r}. Use 2, 4 or 6.")
@@ -182,11 +199,33 @@ class Kernel:
         return (self._constants.amise_constant / normal_roughness(order)) ** (1 / (2 * order + 1))
 
     def __call__(self, u: ArrayLike) -> Floats:
-        """Evaluate K(u)."""
+        """Evaluate the kernel.
+
+        Parameters
+        ----------
+        u
+            Distances in bandwidths, of any shape.
+
+        Returns
+        -------
+        ndarray
+            K(u), in the shape of u.
+        """
         return _evaluate(self._constants.function, u)
 
     def self_convolution(self, u: ArrayLike) -> Floats:
-        """Evaluate the integral of K(t) * K(u - t) over t."""
+        """Evaluate the kernel convolved with itself.
+
+        Parameters
+        ----------
+        u
+            Distances in bandwidths, of any shape.
+
+        Returns
+        -------
+        ndarray
+            The integral of K(t) * K(u - t) over t, in the shape of u.
+        """
         return _evaluate(self._constants.convolved, u)
 
     def __eq__(self, other: object) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +13,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from kdecore._api.types import KernelLike, Length, PerColumn, Rule, Table, Vector
 from kdecore._input.align import align_to_features, is_default, row_index
 from kdecore._input.arrays import fill_gaps, read_array
 from kdecore._input.axes import as_array, factorize
 from kdecore._input.checks import check_number, read_runner
 from kdecore._input.reading import read_weights
 from kdecore._input.tables import collect, frame_columns, is_instance
-from kdecore._kernels.catalogue import Kernel, as_kernel
+from kdecore._kernels.catalogue import as_kernel
 from kdecore._native.arrays import Array, Floats
 from kdecore.classify._densities import Classes, Settings
 
@@ -32,11 +33,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __init__(
         self,
-        bandwidth: Any = "auto",
+        bandwidth: PerColumn[Rule | Length] = "auto",
         *,
         adjust: float = 1.0,
-        kernel: str | Kernel = "gaussian",
-        priors: Any = None,
+        kernel: KernelLike = "gaussian",
+        priors: Vector | Mapping[Any, float] | None = None,
         smoothing: float = 1.0,
         workers: int | None = None,
     ) -> None:
@@ -54,8 +55,31 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _log_likelihoods(self, X: Any) -> Floats:
         """A row for each class, up to a constant in each column."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Estimate each class's density. `sample_weight` counts how often each row occurs."""
+    def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
+        """Estimate each class's density. If that fails, the model stays as it was.
+
+        Parameters
+        ----------
+        X
+            The features: an array of shape (rows, features), or a data frame.
+        y
+            The label of each row. A pandas series with the index of X in another order is matched
+            by label, unless X has the default index.
+        sample_weight
+            How often each row occurs, matched to X as y is. Weights that add up to less than their
+            effective sample size, such as shares, are scaled up to it.
+
+        Returns
+        -------
+        self
+            This model.
+
+        Raises
+        ------
+        ValueError
+            If X is empty or has values that the model does not take, if labels are missing, if
+            `priors` do not fit the labels, or if the kernel has order 4 or 6.
+        """
         before = self.__dict__.copy()
         try:
             settings = self._settings()
@@ -119,26 +143,78 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         scores -= highest
         return scores
 
-    def predict(self, X: Any) -> Array:
-        """Give the most probable class of each row."""
+    def predict(self, X: Table) -> Array:
+        """Give the most probable class of each row.
+
+        Parameters
+        ----------
+        X
+            Rows with the features that `fit` saw, in the same order.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row.
+
+        Raises
+        ------
+        NotFittedError
+            If `fit` has not been called.
+        ValueError
+            If the columns are not those that `fit` saw.
+        """
         best = self._scores(X).argmax(axis=0)
         return self.classes_[best]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the share of rows that `predict` gets right, with y matched to X as in `fit`."""
+    def score(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> float:
+        """Measure the accuracy of `predict`.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            The weighted share of the rows whose label is predicted.
+        """
         y = align_to_features(y, row_index(X), "y")
         sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
         return super().score(X, y, sample_weight)
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Give the probability of each of `classes_`, for each row."""
+    def predict_proba(self, X: Table) -> Floats:
+        """Give the posterior probability of each class.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray
+            An array of shape (rows, classes), in the order of `classes_`. A row at which every
+            class has density 0 gets the priors.
+        """
         scores = self._scores(X)
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=0)
         return scores.T
 
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Give the logarithms of `predict_proba`, which stay finite where it rounds to 0."""
+    def predict_log_proba(self, X: Table) -> Floats:
+        """Give the logarithms of `predict_proba`, which stay finite where it underflows.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray
+            An array of shape (rows, classes), in the order of `classes_`.
+        """
         scores = self._scores(X)
         scores -= np.log(np.exp(scores).sum(axis=0))
         return scores.T
