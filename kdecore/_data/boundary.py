@@ -52,6 +52,12 @@ class Boundary(NamedTuple):
         further = side * (depth - 1) * self.length if depth > 1 else 0.0
         return Image(-1.0, 2 * end + further, side)
 
+    def within_reach(self, y: Floats, lows: Floats, highs: Floats, reach: float) -> Array:
+        """Which intervals come within reach of the range of y, or of an image of that range."""
+        span = np.array([y.min(), y.max()])
+        ends = np.sort([image(span) for image in self.images(reach)])
+        return ((highs >= ends[:, :1] - reach) & (lows <= ends[:, 1:] + reach)).any(axis=0)
+
     def fold(self, y: Floats) -> Floats:
         """The values between the ends of which these are images."""
         if self.length == math.inf:

@@ -1,4 +1,4 @@
-"""A column's values as the engine's numbers, and its labels as codes."""
+"""A column's values as coordinates: the float64 numbers that are smoothed."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from kdecore._input.arguments import find_column
-from kdecore._input.arrays import fill_gaps, is_missing, read_array, read_numbers
-from kdecore._input.tables import is_instance
+from kdecore._input.arrays import fill_gaps, read_numbers
 from kdecore._native.arrays import Array, Floats
 
 SUBSAMPLE_SIZE = 1024  # enough to place a window that misses about 0.2% of the data
+ORIGIN_ROWS = 64  # of a subsample whose median is an origin, which need only lie among the data
 
 
 def strided_subsample(values: Array, rows: int = SUBSAMPLE_SIZE) -> Array:
@@ -36,13 +36,13 @@ def subtract(integers: Array, origin: int) -> Floats:
     return high * 2.0**32 + ((integers & 0xFFFFFFFF).astype(float) - (origin & 0xFFFFFFFF))
 
 
-def _is_long(array: Array) -> bool:
+def _is_64_bit_integer(array: Array) -> bool:
     return array.dtype.kind in "iu" and array.itemsize == 8
 
 
 @dataclass(frozen=True)
 class Axis:
-    """How a column's values map to the float64 numbers that the engine sees, and back."""
+    """How a column's values map to float64 coordinates, and back."""
 
     name: Hashable = None
     origin: int = 0  # subtracted from integers that are too large for float64
@@ -50,16 +50,20 @@ class Axis:
 
     @staticmethod
     def of(array: Array, name: Hashable) -> Axis:
-        if _is_long(array):
-            present = array.compressed() if isinstance(array, np.ma.MaskedArray) else array
-            if not present.size:
-                return Axis(name)
-            some = np.sort(strided_subsample(present, 64))
-            middle = int(some[len(some) // 2])
-            spread = int(some[3 * len(some) // 4]) - int(some[len(some) // 4])
-            if abs(middle) > max(2**52, 4 * spread):
-                return Axis(name, int(float(middle)))
-        return Axis(name)
+        """With an origin at the median if the values are integers too large for float64.
+
+        That is taken to be past 2**52, and several interquartile ranges from 0: data that also
+        come near 0 would lose their digits there.
+        """
+        if not _is_64_bit_integer(array):
+            return Axis(name)
+        present = array.compressed() if isinstance(array, np.ma.MaskedArray) else array
+        if not present.size:
+            return Axis(name)
+        subsample = np.sort(strided_subsample(present, ORIGIN_ROWS))
+        lower, median, upper = (int(subsample[k * len(subsample) // 4]) for k in (1, 2, 3))
+        is_far = abs(median) > max(2**52, 4 * (upper - lower))
+        return Axis(name, int(float(median))) if is_far else Axis(name)
 
     @property
     def label(self) -> str:
@@ -72,20 +76,21 @@ class Axis:
         return "numbers"
 
     def encode(self, values: Any, what: str) -> Array:
-        """The engine's numbers for these values, in any real dtype."""
+        """The coordinates of these values, in any real dtype."""
         array = read_numbers(values, what)
         if not self.origin:
             return fill_gaps(array)
-        if not _is_long(array):
+        if not _is_64_bit_integer(array):
             return fill_gaps(array).astype(float) - float(self.origin)
         differences = subtract(np.ma.filled(array, 0), self.origin)
         return np.where(np.ma.getmask(array), np.nan, differences)
 
     def decode(self, values: Floats) -> Any:
+        """The caller's kind of values for these coordinates."""
         return values + float(self.origin) if self.origin else values
 
     def length(self, value: Any, what: str) -> Any:
-        """The engine's number for a distance along the axis."""
+        """A distance along the axis, in the units of its coordinates."""
         return value
 
 
@@ -106,32 +111,3 @@ def column_names(axes: Sequence[Axis]) -> list[Hashable]:
 def find_axis(axes: Sequence[Axis], key: Any) -> int:
     """The position of a column given by name or, failing that, by position."""
     return find_column(column_names(axes), key)
-
-
-def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
-    """Number the distinct labels of a column: each row's number, -1 if missing, and the labels."""
-    if is_instance(values, "pandas", "Series", "Index", "Categorical"):  # hashes, with no sort
-        codes, labels = values.factorize()
-        return codes, list(labels)
-    array, _ = read_array(values, what)
-    if array.ndim != 1:
-        raise ValueError(f"{what} has shape {array.shape}. Pass one label for each row.")
-    if isinstance(array, np.ma.MaskedArray):
-        codes = np.full(len(array), -1)
-        codes[~array.mask], labels = factorize(array.compressed(), what)
-        return codes, labels
-    if array.dtype.kind == "O":
-        numbers: dict[Any, int] = {}
-        codes = np.array([numbers.setdefault(label, len(numbers)) for label in array], np.intp)
-        labels = list(numbers)
-        present = np.array([not is_missing(label) for label in labels], bool)
-    elif array.dtype.kind in "iub" and len(array) and int(array.max()) - int(array.min()) < 127:
-        low = array.min()  # few small integers need no sort
-        codes = np.subtract(array, low, dtype=np.intp, casting="unsafe")
-        present = np.bincount(codes) > 0
-        labels = [array.dtype.type(int(low) + k) for k in range(len(present))]
-    else:
-        labels, codes = np.unique(array, return_inverse=True)
-        present = labels == labels
-    renumbered = np.where(present, np.cumsum(present) - 1, -1)
-    return renumbered[codes], [label for label, kept in zip(labels, present, strict=True) if kept]

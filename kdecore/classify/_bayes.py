@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from kdecore._input.align import align_to_features, is_default, row_index
 from kdecore._input.arrays import fill_gaps, read_array
-from kdecore._input.axes import as_array, factorize
+from kdecore._input.axes import as_array
 from kdecore._input.checks import check_number, read_runner
+from kdecore._input.labels import factorize
 from kdecore._input.reading import read_weights
 from kdecore._input.tables import collect, frame_columns, is_instance
 from kdecore._kernels.catalogue import Kernel, as_kernel

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kdecore._input.arrays import is_missing, read_array
-from kdecore._input.axes import factorize
+from kdecore._input.labels import factorize
 from kdecore._input.reading import read_column
 from kdecore._input.tables import as_series, is_categorical
 from kdecore._native.arrays import Array, Floats, contiguous

@@ -10,8 +10,8 @@ from kdecore._data.points import Points, number_cells
 from kdecore._native.arrays import Array, Floats
 from kdecore._stats.inference.influence import Influence
 
-BLOCK = 256  # atoms
-QUERY_BLOCK = 128
+BLOCK = 256  # cells that are drawn, cached and skipped together
+QUERY_BLOCK = 128  # with BLOCK, it makes a table of 256 kB, which stays in cache
 
 
 def local_order(x: Floats, reach: Floats) -> Array:
@@ -38,7 +38,10 @@ def group_points(points: Points, steps: Floats) -> tuple[Points, Array]:
 
 
 class ResamplingCells:
-    """Points in a local order. `order` gives their places among those that were passed in."""
+    """The weighted points whose masses a bootstrap redraws, with neighbours in the same block.
+
+    `order` gives their places among the points that were passed in.
+    """
 
     def __init__(self, points: Points, influence: Influence) -> None:
         self.influence, self.order = influence, local_order(points.x, influence.reach)
@@ -50,17 +53,13 @@ class ResamplingCells:
     def near(self, y: Floats) -> list[int]:
         """The blocks that can reach any of these points."""
         near = np.ones(len(self.starts), bool)
+        boundaries = self.influence.density.data.boundaries
         for axis, reach in enumerate(self.influence.reach):
-            images = self.influence.density.data.boundaries[axis].images(reach)
-            ends = np.sort([image(np.array([y[axis].min(), y[axis].max()])) for image in images])
-            reached = (self._high[axis] >= ends[:, :1] - reach) & (
-                self._low[axis] <= ends[:, 1:] + reach
-            )
-            near &= reached.any(axis=0)
+            near &= boundaries[axis].within_reach(y[axis], self._low[axis], self._high[axis], reach)
         return np.flatnonzero(near).tolist()
 
     def tables(self, y: Floats) -> Iterator[tuple[int, Floats]]:
-        """Each block within reach, and its atoms' influence at the points."""
+        """Each block within reach, and its cells' influence at the points."""
         return ((j, self.influence.table(y, self.x[:, block_slice(j)])) for j in self.near(y))
 
 

@@ -17,12 +17,11 @@ from kdecore._stats.inference.cells import QUERY_BLOCK, query_blocks
 from kdecore._stats.inference.designs import ClusterDesign, RowDesign, SamplingDesign
 from kdecore._stats.inference.influence import Influence
 
-MAX_RESAMPLES = 100_000
+MAX_RESAMPLES = 100_000  # a block of cells then takes 100 MB of draws
 MIN_BEYOND = 5  # resamples that must fall outside the limits for a quantile to mean anything
 UNDERSMOOTHING = 0.1  # the bandwidth is multiplied by n to minus this power
-# Expected observations. Under the first a point is too sparse to help set a band's width, and a
-# band is never narrower than the second's standard error allows.
-SPARSE, FEWEST = 10, 3
+MIN_EXPECTED = 10  # observations near a point for it to help set a band's width, by convention
+FLOOR_EXPECTED = 3  # a simultaneous band is at least as wide as this many observations make it
 COVERED = {
     "robust": "the true density",
     "plugin": "the true density, neglecting the noise of the bias correction",
@@ -47,7 +46,7 @@ class BandRequest(NamedTuple):
             check_flag("simultaneous", simultaneous),
             check_int("n_resamples", resamples, 1, MAX_RESAMPLES),
         )
-        least = math.ceil(MIN_BEYOND / (1 - request.level) - 1e-6)
+        least = math.ceil(MIN_BEYOND / (1 - request.level) - 1e-6)  # 1 - level is rounded
         if (request.bootstrap or request.simultaneous) and request.resamples < least:
             raise ValueError(
                 f"n_resamples is {resamples}, too few for a level of {level}. "
@@ -57,10 +56,10 @@ class BandRequest(NamedTuple):
 
 
 def variances(design: SamplingDesign, y: Floats, mean: Floats) -> Floats:
-    """Of the influence's mean, at any number of points."""
-    out = mean * 0
+    """The variance of the influence's mean, at any number of points."""
+    out = mean * 0  # keeps any NaN
     blocks = list(query_blocks(y, design.influence.reach))
-    with design.data.runner.bar(y.shape[1], 1e6 * len(blocks)) as report:
+    with design.data.runner.bar(y.shape[1], 1e6 * len(blocks)) as report:  # roughly 1 ms a block
         for index in blocks:
             out[index] = design.variance(y[:, index], mean[index])
             report(len(index))
@@ -70,7 +69,8 @@ def variances(design: SamplingDesign, y: Floats, mean: Floats) -> Floats:
 def _band_widths(estimate: KernelEstimate, undersmooth: bool) -> list[float]:
     """The band's bandwidths. Where the estimate does not show the data's rounding, nor may they.
 
-    A corrected kernel passes more of the ripple, as a higher order does.
+    A corrected kernel passes more of the ripple, as a higher order does, so its least bandwidth
+    is a quarter wider, like that of order 4.
     """
     density, widths = estimate.kernel_scale, []
     for axis, h in enumerate(density.h):
@@ -103,11 +103,11 @@ def confidence_limits(
     if request.simultaneous or request.bootstrap:
         # The Gaussian limit is simulated too, but its user expects the same answer each time.
         rng = as_generator(0 if rng is None and not request.bootstrap else rng)
-        margins = _resampled(design, y, mean, error, request, rng)
+        margins = _resampled_margins(design, y, mean, error, request, rng)
     else:
         margins = np.outer([-1, 1], error) * ndtri((1 + request.level) / 2)
     # Where nothing was seen, this many expected observations are still likely enough.
-    unseen = -math.log((1 - request.level) / 2) * influence.quantum
+    unseen = -math.log((1 - request.level) / 2) * influence.one_observation_height
     lower, upper = np.minimum(centre + margins[0], centre), centre.clip(0) + margins[1].clip(0)
     rows = np.array([centre, lower, np.maximum(upper, unseen), error]).clip(0)
     for h in density.h:
@@ -115,18 +115,18 @@ def confidence_limits(
     return per_unit(rows, log_jacobian)
 
 
-def _resampled(
+def _resampled_margins(
     design: SamplingDesign, y: Floats, mean: Floats, error: Floats, request: BandRequest, rng: Any
 ) -> Floats:
     """Margins below and above the centre: percentiles, or a multiple of the standard error."""
     deviations = design.resampler(request.resamples, not request.bootstrap, rng)
-    quantum, margins = design.influence.quantum, np.zeros((2, len(mean)))
-    scale = np.maximum(error, math.sqrt(FEWEST) * quantum)
-    used = np.arange(len(mean))
-    if request.simultaneous and (mean >= SPARSE * quantum).any():
-        used = np.flatnonzero(mean >= SPARSE * quantum)
+    unit, margins = design.influence.one_observation_height, np.zeros((2, len(mean)))
+    scale = np.maximum(error, math.sqrt(FLOOR_EXPECTED) * unit)
+    used, is_dense = np.arange(len(mean)), mean >= MIN_EXPECTED * unit
+    if request.simultaneous and is_dense.any():
+        used = np.flatnonzero(is_dense)
     largest = np.zeros(request.resamples)
-    cost = 1e3 * request.resamples * len(used) / QUERY_BLOCK
+    cost = 1e3 * request.resamples * len(used) / QUERY_BLOCK  # roughly 1 us a block and resample
     with design.data.runner.bar(len(used), cost) as report:
         for block in query_blocks(y[:, used], design.influence.reach):
             index = used[block]
@@ -143,14 +143,16 @@ def _resampled(
     # A low estimate has too low a standard error. The square root's is free of the height, so
     # the limits are set on that scale.
     height = mean.clip(0)
-    root, half = np.sqrt(height), multiple * scale / (2 * np.sqrt(height.clip(FEWEST * quantum)))
+    root = np.sqrt(height)
+    half = multiple * scale / (2 * np.sqrt(height.clip(FLOOR_EXPECTED * unit)))
     above = np.maximum((root + half) ** 2 - height, multiple * scale)
     return np.array([(root - half).clip(0) ** 2 - height, above])
 
 
 def wilson(shares: Floats, sizes: Floats, miss: float) -> tuple[Floats, Floats]:
     """Wilson's (1927) limits for shares of samples of these sizes, missed with this chance."""
-    pull = ndtri(miss / 2) ** 2 / sizes
-    half = np.sqrt(pull * shares * (1 - shares) + pull * pull / 4)
-    lower, upper = ((shares + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    shrinkage = ndtri(miss / 2) ** 2 / sizes
+    half = np.sqrt(shrinkage * shares * (1 - shares) + shrinkage * shrinkage / 4)
+    middle = shares + shrinkage / 2
+    lower, upper = (middle - half) / (1 + shrinkage), (middle + half) / (1 + shrinkage)
     return lower.clip(0, shares), upper.clip(shares, 1)

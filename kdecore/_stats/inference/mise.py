@@ -17,6 +17,7 @@ from kdecore._stats.inference.intervals import variances
 
 
 def pointwise_bias(estimate: KernelEstimate, x: Floats) -> Floats:
+    """The estimate less the debiased one."""
     density, (y, log_jacobian) = estimate.kernel_scale, estimate.pull_back(x)
     relative = density.settings.relative
     plain, debiased = (Influence(density, flag).mean(y, relative) for flag in (False, True))
@@ -24,6 +25,7 @@ def pointwise_bias(estimate: KernelEstimate, x: Floats) -> Floats:
 
 
 def pointwise_variance(estimate: KernelEstimate, x: Floats) -> Floats:
+    """The squared standard error, for independent rows."""
     density, (y, log_jacobian) = estimate.kernel_scale, estimate.pull_back(x)
     influence = Influence(density, False)
     error = np.sqrt(variances(RowDesign(influence), y, influence.mean(y)))
