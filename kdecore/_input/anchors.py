@@ -11,27 +11,27 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._input.axes import strided_subsample
+from kdecore._input.axes import ORIGIN_ROWS, strided_subsample
 from kdecore._input.reading import read_sample
 
 
 def find_anchors(data: Any) -> tuple[Any, list[float] | None]:
-    """The stream, with nothing used up, and a middle value of each column in its first rows."""
+    """The stream, with nothing used up, and a rough median of each column in its first rows."""
     if not isinstance(data, Iterator):  # Dask
         blocks = (data.partitions[k] for k in range(len(data.to_delayed())))
-        found = (_middles(block.compute()) for block in blocks)
+        found = (_medians(block.compute()) for block in blocks)
         return data, next(filter(None, found), None)
-    seen, middles = [], None
+    seen, medians = [], None
     for chunk in data:
         seen.append(chunk)
-        if isinstance(chunk, tuple) or (middles := _middles(chunk)):  # a tuple is refused later
+        if isinstance(chunk, tuple) or (medians := _medians(chunk)):  # a tuple is refused later
             break
-    return itertools.chain(seen, data), middles
+    return itertools.chain(seen, data), medians
 
 
-def _middles(chunk: Any) -> list[float] | None:
+def _medians(chunk: Any) -> list[float] | None:
     sample = read_sample(chunk, nan_policy="omit", streamed=True)
     if not sample.n_rows:
         return None
-    some = np.sort(strided_subsample(sample.values, 64))
-    return some[:, some.shape[1] // 2].tolist()
+    subsample = np.sort(strided_subsample(sample.values, ORIGIN_ROWS))
+    return subsample[:, subsample.shape[1] // 2].tolist()

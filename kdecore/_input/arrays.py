@@ -103,8 +103,8 @@ def _from_objects(objects: Array, what: str) -> Array:
 
     floats = np.array([convert(value) for value in objects.flat], float).reshape(objects.shape)
     missing = np.isnan(floats)
-    rounded = EXACT_INTEGERS <= np.abs(floats[~missing]).max(initial=0) < 2**63
-    if rounded and all(isinstance(value, int | np.integer) for value in objects[~missing]):
+    would_round = EXACT_INTEGERS <= np.abs(floats[~missing]).max(initial=0) < 2**63
+    if would_round and all(isinstance(value, int | np.integer) for value in objects[~missing]):
         integers = np.where(missing, 0, objects).astype(np.int64)
         return np.ma.array(integers, mask=missing) if missing.any() else integers
     return floats

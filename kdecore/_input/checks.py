@@ -11,7 +11,7 @@ from kdecore._input.units import refuse_units
 from kdecore._native.threads import Runner
 
 MAX_GRID_POINTS = 2**27  # 1 GiB of densities
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 10_000  # a convention: more are most likely rows, in an array of shape (d, n)
 # A bandwidth's reciprocal, and a few dozen bandwidths, must be finite.
 BANDWIDTH_LIMITS = (1e-300, 1e300)
 
@@ -31,7 +31,7 @@ def check_number(name: str, value: Any, low: float = -math.inf, high: float = ma
             value = value.item()
         if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
             raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not (low < value < high and abs(value) < 1.7e308):
+    if not (low < value < high and abs(value) < 1.7e308):  # an int can be past float64's range
         above = f" above {low:g}" if low > -math.inf else ""
         below = f"{' and' if above else ''} below {high:g}" if high < math.inf else ""
         raise ValueError(f"{name} is {value!r}. Pass a finite number{above}{below}.")
@@ -63,17 +63,17 @@ def per_axis(name: str, value: Any, d: int) -> list[Any]:
     if getattr(value, "shape", None) == ():
         return [value[()]] * d
     if len(value) != d:
+        columns = "columns" if d > 1 else "column"
         raise ValueError(
-            f"{name} has {len(value)} entries for data with {d} column{'s' * (d > 1)}. "
+            f"{name} has {len(value)} entries for data with {d} {columns}. "
             "Pass one, or one for each column."
         )
     return list(value)
 
 
 def is_sequence(value: Any) -> bool:
-    return (
-        hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
-    )
+    is_sized = hasattr(value, "__len__") and not isinstance(value, str)
+    return is_sized and getattr(value, "ndim", 1) > 0
 
 
 def check_pairs(name: str, value: Any, d: int) -> list[tuple[Any, Any]]:
@@ -81,16 +81,14 @@ def check_pairs(name: str, value: Any, d: int) -> list[tuple[Any, Any]]:
     if value is None:
         return [(None, None)] * d
     refuse_units(type(value), name)
-    if is_sequence(value) and (
-        any(map(is_sequence, value)) or all(entry is None for entry in value)
-    ):
-        entries = [None] * d if all(e is None for e in value) else per_axis(name, value, d)
-    else:
-        entries = [value] * d
+    if is_sequence(value) and all(entry is None for entry in value):
+        return [(None, None)] * d
+    is_nested = is_sequence(value) and any(map(is_sequence, value))
+    entries = per_axis(name, value, d) if is_nested else [value] * d
     for entry in entries:
         refuse_units(type(entry), name)
         if entry is not None and not (is_sequence(entry) and len(entry) == 2):
-            each = " for each column" * (d > 1)
+            each = " for each column" if d > 1 else ""
             raise ValueError(f"{name} is {value!r}. Pass a pair (low, high){each}.")
     return [(None, None) if entry is None else tuple(entry) for entry in entries]
 

@@ -77,6 +77,6 @@ def read_ranges(given: Any, axes: Sequence[Axis]) -> list[tuple[float | None, fl
 
 
 def as_shown(axis: Axis, x: Floats) -> tuple[Any, Floats]:
-    """The caller's values for these numbers, and the numbers for those: a time is rounded."""
+    """The caller's values for these coordinates, and the coordinates of those, as times round."""
     shown = axis.decode(x)
     return shown, x if shown is x else np.asarray(axis.encode(shown, "x"), dtype=float)

@@ -12,7 +12,7 @@ import numpy as np
 from kdecore import _native
 from kdecore._input.align import align, align_columns, row_index
 from kdecore._input.arguments import per_column
-from kdecore._input.arrays import read_array, read_numbers
+from kdecore._input.arrays import EXACT_INTEGERS, read_array, read_numbers
 from kdecore._input.axes import Axis, as_array
 from kdecore._input.checks import MAX_COLUMNS, check_choice, check_number
 from kdecore._input.sample import Provenance, Sample, WeightKind, not_finite
@@ -27,7 +27,7 @@ _UNNAMED = Axis()
 def read_column(
     values: Any, name: Hashable, period: Any = None, centred: bool = True, anchor: float = 0
 ) -> tuple[Array, Axis]:
-    """The engine's numbers and their axis. Unless it is `centred`, the values cannot move it.
+    """A column's coordinates and axis. Only if `centred` may the values set the axis's origin.
 
     A period of datetimes then starts in the year of `anchor`, which is in seconds since 1970.
     """
@@ -79,7 +79,7 @@ def split_columns(data: Any) -> list[tuple[Hashable, Any]]:
 def _read_columns(
     data: Any, period: Any, centred: bool, anchors: Sequence[float] | None
 ) -> tuple[list[Array], list[Axis], Any]:
-    """The columns as the engine's numbers, their axes, and the rows' pandas index or None."""
+    """The columns as coordinates, their axes, and the rows' pandas index or None."""
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind == "f":
         return [data], [_UNNAMED], None  # the commonest case, in a tenth of the time
     named = split_columns(data)
@@ -119,7 +119,7 @@ def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, 
         raise not_finite(weights, name)
     if name == "counts" and array.dtype.kind == "f" and (weights > np.floor(weights)).any():
         raise ValueError("counts must be whole numbers. For sampling weights, pass weights=.")
-    if name == "counts" and high > 2**53:
+    if name == "counts" and high > EXACT_INTEGERS:
         raise ValueError("counts must be at most 2**53. For sampling weights, pass weights=.")
     if name == "weights" and high > 0 and not 1e-30 < high < 1e30:  # keeps their squares finite
         return weights / high, least / high, high
@@ -128,7 +128,7 @@ def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, 
 
 def _stack(columns: list[Array], copy: bool, runner: Runner) -> Array:
     first = columns[0]
-    if len(columns) == 1 and not (copy and not _is_read_only_map(first)):
+    if len(columns) == 1 and (not copy or _is_read_only_map(first)):
         return first[None]
     values = np.empty((len(columns), len(first)))
 

@@ -34,7 +34,7 @@ class Sample:
     """Rows of data, with positive weights if any. `values` is (d, n), in any real dtype or layout.
 
     The values are not known to be finite until `scan` has returned. A pass that reads them all
-    anyway hands its findings to `finish_scan`, which saves that one.
+    anyway hands its findings to `finish_scan`, which saves a pass of its own.
     """
 
     def __init__(

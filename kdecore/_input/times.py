@@ -1,4 +1,4 @@
-"""Datetimes and timedeltas, which the engine sees as seconds."""
+"""Datetimes and timedeltas, whose coordinates are seconds."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from kdecore._input.arrays import fill_gaps, is_missing, read_array
-from kdecore._input.axes import Axis, strided_subsample, subtract
+from kdecore._input.axes import ORIGIN_ROWS, Axis, strided_subsample, subtract
 from kdecore._input.tables import is_instance
 from kdecore._input.zones import in_zone, on_clock
 from kdecore._native.arrays import Array, Floats
 
-DAY = 86_400
+DAY = 86_400  # seconds
+_NAT = np.iinfo(np.int64).min  # the ticks that NumPy reads as "not a time"
 # NumPy's units of a second and less, and how many of each make a second.
 _TICKS = {unit: 1000**k for k, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])}
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
@@ -31,7 +32,7 @@ def unwrap(values: Any, what: str) -> tuple[Array, Any]:
         if isinstance(first, _TIME_TYPES):
             zone = first.tzinfo if isinstance(first, dt.datetime) else None
             times = [_from_object(value, zone, what) for value in array.flat]
-            array = np.array(times, "m8" if _is_length(first) else "M8").reshape(array.shape)
+            array = np.array(times, "m8" if _is_duration(first) else "M8").reshape(array.shape)
     return array, zone
 
 
@@ -40,7 +41,7 @@ def _all_missing(values: Array) -> bool:
     return all(is_missing(value) or value != value for value in values.flat)
 
 
-def _is_length(value: Any) -> bool:
+def _is_duration(value: Any) -> bool:
     return isinstance(value, dt.timedelta | dt.time | np.timedelta64)
 
 
@@ -57,7 +58,7 @@ def _from_object(value: Any, zone: Any, what: str) -> Any:
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
     if isinstance(value, dt.datetime) and zone is not None:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
-    return np.timedelta64(value) if _is_length(value) else np.datetime64(value)
+    return np.timedelta64(value) if _is_duration(value) else np.datetime64(value)
 
 
 def _seconds(times: Array, origin: int, what: str) -> Floats:
@@ -70,7 +71,7 @@ def _seconds(times: Array, origin: int, what: str) -> Floats:
     ticks = np.atleast_1d(times).view(np.int64)
     seconds = subtract(ticks, origin * _TICKS[unit])
     seconds /= _TICKS[unit]
-    seconds[ticks == np.iinfo(np.int64).min] = np.nan
+    seconds[ticks == _NAT] = np.nan
     return seconds.reshape(times.shape)
 
 
@@ -96,13 +97,10 @@ class TimeAxis(Axis):
         library = "polars" if is_instance(source, "polars", "Series") else "pandas"
         origin = 0
         if times.dtype.kind == "M":
-            some = strided_subsample(times, 64)
-            some = some[~np.isnat(some)] if not np.isnat(some).all() else times[~np.isnat(times)]
-            origin = (
-                int(np.sort(some)[len(some) // 2].astype("M8[s]").view(np.int64))
-                if len(some)
-                else 0
-            )
+            subsample = strided_subsample(times, ORIGIN_ROWS)
+            candidates = times if np.isnat(subsample).all() else subsample
+            if len(present := np.sort(candidates[~np.isnat(candidates)])):
+                origin = int(present[len(present) // 2].astype("M8[s]").view(np.int64))
         return TimeAxis(name, origin, False, times.dtype.kind, unit, zone, library)
 
     @property
@@ -148,7 +146,7 @@ class TimeAxis(Axis):
         return self.seconds(times, what)
 
     def seconds(self, times: Array, what: str) -> Floats:
-        """The engine's numbers for NumPy times in UTC."""
+        """The coordinates of NumPy times in UTC."""
         if self.clock:
             return _seconds(self._on_clock(times), self.origin + self._offset(self.origin), what)
         return _seconds(times, self.origin, what)
@@ -159,14 +157,13 @@ class TimeAxis(Axis):
         finite = np.isfinite(values)
         farthest = np.abs(values, where=finite, out=np.zeros(values.shape)).max(initial=0)
         farthest += abs(self.origin)
-        units = [
-            u for u in _TICKS if farthest * _TICKS[u] < 9e18 and _TICKS[u] <= _TICKS[self.unit]
-        ]
-        if not units:
+        fitting = [unit for unit in _TICKS if farthest * _TICKS[unit] < 9e18]  # just under 2**63
+        if not fitting:
             raise ValueError("The result is beyond the range of times. Pass a narrower bandwidth.")
-        ticks = np.rint(np.where(finite, values, 0) * _TICKS[units[-1]]).astype(np.int64)
-        ticks = np.where(finite, ticks + self.origin * _TICKS[units[-1]], np.iinfo(np.int64).min)
-        times = ticks.view(f"{self.kind}8[{units[-1]}]")
+        unit = min(fitting[-1], self.unit, key=_TICKS.__getitem__)  # the coarser of the two
+        ticks = np.rint(np.where(finite, values, 0) * _TICKS[unit]).astype(np.int64)
+        ticks = np.where(finite, ticks + self.origin * _TICKS[unit], _NAT)
+        times = ticks.view(f"{self.kind}8[{unit}]")
         if self.clock:  # undo any change of the clocks since the origin
             ahead = self._on_clock(times) - times
             return np.asarray(times - (ahead - np.timedelta64(self._offset(self.origin), "s")))

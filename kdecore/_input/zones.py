@@ -22,7 +22,7 @@ def in_zone(times: Array, zone: Any, library: str, name: Hashable = None) -> Any
     try:
         import pandas as pd
     except ImportError:
-        zone, naive = _tzinfo(zone), times.astype("M8[us]").tolist()  # None for NaT
+        zone, naive = as_tzinfo(zone), times.astype("M8[us]").tolist()  # None for NaT
         zoned = [t and t.replace(tzinfo=dt.UTC).astimezone(zone) for t in naive]
         return np.array(zoned, object)
     return pd.DatetimeIndex(times, name=name).tz_localize("UTC").tz_convert(zone)
@@ -38,7 +38,7 @@ def on_clock(times: Array, zone: Any, library: str) -> Array:
     return zoned.tz_localize(None).to_numpy()
 
 
-def _tzinfo(zone: Any) -> dt.tzinfo | None:
+def as_tzinfo(zone: Any) -> dt.tzinfo | None:
     """Arrow and sketch files give a zone as text: a name, or an offset such as "+05:30"."""
     if not isinstance(zone, str):
         return zone

@@ -50,14 +50,15 @@ def draw_curve(
     band = curve.band(shown)
     ax, label = ax or flat_axes(), style.pop("label", None)
     view = View(ax, "x", axis, ends[1] - ends[0], density.domains[0])
-    (line,) = ax.plot(view.place(x), density.pdf(x[None]) * view.stretch(x), **style)
+    (line,) = ax.plot(view.place(x), density.pdf(x[None]) * view.jacobian(x), **style)
     line.sticky_edges.y.append(0)
     color = line.get_color()
     if band:
         at = read_queries(band.x, [axis])[0][0]
         order = np.argsort(at)
         order = order[(at[order] >= x[0]) & (at[order] <= x[-1])]
-        lower, upper = (np.ravel(y)[order] * view.stretch(at[order]) for y in band[2:])
+        jacobian = view.jacobian(at[order])
+        lower, upper = (np.ravel(y)[order] * jacobian for y in (band.lower, band.upper))
         ax.fill_between(view.place(at[order]), lower, upper, color=color, alpha=0.25, lw=0)
     if rug is not None:
         ticks = view.place(rug[(rug >= ends[0]) & (rug <= ends[1])])

@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 from kdecore._api.results import Band
 from kdecore._density.histogram import HistogramDensity
 from kdecore._input.axes import Axis
-from kdecore._plot.views import SHARES, View, add_legend, crop, flat_axes, note_cropped
+from kdecore._plot.views import CROP_SHARES, View, add_legend, crop, flat_axes, note_cropped
 
 
 def _in_view(column: HistogramDensity) -> slice:
     """The bins that are left when long tails are cropped."""
     edges = column.bins[0].edges
-    low, high = crop(edges[0], edges[-1], column.features.rough_quantiles(SHARES), 0)
+    low, high = crop(edges[0], edges[-1], column.features.rough_quantiles(CROP_SHARES), 0)
     return slice(np.searchsorted(edges, low, "right") - 1, np.searchsorted(edges, high))
 
 
@@ -54,7 +54,6 @@ def draw_histogram(
             add_legend(ax, steps, label)
     for view in views:
         view.dress()
-    note_cropped(
-        ax, 1 - counts[kept].sum() / counts.sum() if counts[kept].size < counts.size else 0, color
-    )
+    if counts[kept].size < counts.size:
+        note_cropped(ax, 1 - counts[kept].sum() / counts.sum(), color)
     return ax

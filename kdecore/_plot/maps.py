@@ -46,21 +46,22 @@ def draw_map(
         for j, (low, high) in enumerate(ends)
     ]
 
-    def stretch(x: Floats) -> Floats:
-        return views[0].stretch(x[0]) * views[1].stretch(x[1])
+    def jacobian(x: Floats) -> Floats:
+        return views[0].jacobian(x[0]) * views[1].jacobian(x[1])
 
     hidden = 0.0
     if given_range is None and any(map(hidden_share, columns, ends)):
-        hidden = 1 - float(density.cdf(mesh(list(np.array(ends)))) @ [1, -1, -1, 1])
+        corners = density.cdf(mesh(list(np.array(ends))))
+        hidden = 1 - float(corners @ [1, -1, -1, 1])  # by inclusion and exclusion
     if rows is not None:
         _scatter(density, rows, ax, views, ends, style)
     else:
         axes, even = resolving_axes(density, ends, "surface", MAP_POINTS)
         nodes, heights = mesh(axes), density.pdf_on_grid(axes, even)
-        heights = (heights * stretch(nodes).reshape(heights.shape)).T
+        heights = (heights * jacobian(nodes).reshape(heights.shape)).T
         x, y = (view.place(axis) for view, axis in zip(views, axes, strict=True))
         if kind == "contour":
-            found = density_levels(density, np.array(shares), stretch)
+            found = density_levels(density, np.array(shares), jacobian)
             labels = {height: f"{100 * c:g}%" for height, c in zip(found, shares, strict=True)}
             _contours(ax, x, y, heights, labels, style)
         elif kind == "filled":
@@ -81,10 +82,9 @@ def _contours(
     label = style.pop("label", None)
     # An empty line takes the next colour, and stands for the contours in a legend.
     (key,) = ax.plot([], [], color=style.pop("color", None))
-    colors: dict[str, Any] = (
-        {} if {"cmap", "colors"} & set(style) else {"colors": [key.get_color()]}
-    )
-    lines = ax.contour(x, y, heights, sorted(labels), **colors, **style)
+    if "cmap" not in style and "colors" not in style:
+        style = {**style, "colors": [key.get_color()]}
+    lines = ax.contour(x, y, heights, sorted(labels), **style)
     for text in ax.clabel(lines, fmt=labels, fontsize="small"):
         text.set(**TEXT)
     if label is not None:
@@ -99,14 +99,10 @@ def _surface(
         axis.set_label_text(f"log10 {view.title}" if view.logarithmic else view.title, **TEXT)
         if view.dated:
             axis.axis_date(view.zone)
-        places.append(
-            dates.date2num(values)
-            if view.dated
-            else np.log10(values)
-            if view.logarithmic
-            else values
-        )
-    options = {"cmap": "viridis", "rcount": 96, "ccount": 96, **style}
+            places.append(dates.date2num(values))
+        else:
+            places.append(np.log10(values) if view.logarithmic else values)
+    options = {"cmap": "viridis", "rcount": MAP_POINTS // 2, "ccount": MAP_POINTS // 2, **style}
     ax.plot_surface(*np.meshgrid(*places), heights, **options)
     ax.set_zlabel("density")
 
@@ -121,7 +117,7 @@ def _scatter(
 ) -> None:
     low, high = np.array(ends).T[:, :, None]
     x = x[:, ((x >= low) & (x <= high)).all(axis=0)]
-    heights = density.pdf(x) * views[0].stretch(x[0]) * views[1].stretch(x[1])
+    heights = density.pdf(x) * views[0].jacobian(x[0]) * views[1].jacobian(x[1])
     order = np.argsort(heights)  # the densest on top
     across, up = (view.place(row[order]) for view, row in zip(views, x, strict=True))
     dots = ax.scatter(across, up, c=heights[order], **{"s": 10, "linewidths": 0, **style})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import math
 from dataclasses import replace
 from typing import Any
@@ -15,12 +14,13 @@ from kdecore._data.domain import WHOLE_LINE, Domain
 from kdecore._density.density import Density
 from kdecore._input.axes import Axis
 from kdecore._input.times import DAY, TimeAxis
+from kdecore._input.zones import as_tzinfo
 from kdecore._native.arrays import Floats
 from kdecore._stats.distribution.grid import Ends, fill_range
 
 TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words stay words
-SHARES = np.array([0.005, 0.05, 0.25, 0.75, 0.95, 0.995])
-FENCE = 10  # interquartile ranges past a quartile at which a long tail is cropped
+CROP_SHARES = np.array([0.005, 0.05, 0.25, 0.75, 0.95, 0.995])  # the quantiles that `crop` takes
+FENCE = 10  # interquartile ranges past a quartile at which a long tail is cropped; a convention
 _DURATIONS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
 MIN_UNITS = 3  # that a view of durations must span, so that its ticks are whole numbers
 
@@ -31,12 +31,15 @@ def flat_axes() -> Axes:
 
 
 def crop(low: float, high: float, quantiles: Floats, margin: float) -> tuple[float, float]:
-    """The ends, each pulled in if its tail would take over half of the view."""
-    least, lower, first, third, upper, most = quantiles.tolist()
-    reach = FENCE * (third - first)
+    """The ends, each pulled in if its tail would take over half of the view.
+
+    A tail is cut at its fence, but no further in than the 5% quantile or out than the 0.5% one.
+    """
+    far_low, near_low, q1, q3, near_high, far_high = quantiles.tolist()
+    fence = FENCE * (q3 - q1)
     inner = (
-        min(max(first - reach, least), lower) - margin,
-        max(min(third + reach, most), upper) + margin,
+        min(max(q1 - fence, far_low), near_low) - margin,
+        max(min(q3 + fence, far_high), near_high) + margin,
     )
     span = inner[1] - inner[0]
     return (
@@ -51,19 +54,12 @@ def window(column: Density, given: Ends) -> tuple[float, float]:
     if domain.periodic or domain.transform == "logit" or None not in given:
         return ends
     low, high = domain.forward(np.clip(ends, domain.low, domain.high)).tolist()
-    inner = crop(low, high, features.rough_quantiles(SHARES), features.margin * features.h)
+    inner = crop(low, high, features.rough_quantiles(CROP_SHARES), features.margin * features.h)
     low, high = (
         float(domain.inverse(np.array(cut))) if end is None and cut != old else natural
         for cut, old, natural, end in zip(inner, (low, high), ends, given, strict=True)
     )
     return (low, high) if low < high else ends
-
-
-def _tzinfo(zone: Any) -> Any:
-    """Matplotlib takes a zone's name or a tzinfo, but not an offset such as Arrow's "+05:30"."""
-    if isinstance(zone, str) and zone.startswith(("+", "-")):
-        return dt.datetime.strptime(zone, "%z").tzinfo
-    return zone
 
 
 def _duration_unit(ax: Axes, name: str, span: float) -> str:
@@ -91,14 +87,15 @@ class View:
         self.title = "" if axis.name is None else str(axis.name)
         self.logarithmic = domain.transform == "log"
         self.dated = isinstance(axis, TimeAxis) and axis.kind == "M"
-        self.zone = _tzinfo(axis.zone) if isinstance(axis, TimeAxis) else None
+        self.zone = as_tzinfo(axis.zone) if isinstance(axis, TimeAxis) else None
         self.start = 0.0
         if isinstance(axis, TimeAxis) and self.dated and domain.periodic:
             period = domain.boundary.length
             if period <= 7 * DAY:  # one week for all estimates, so that their curves overlie
                 self.axis = replace(replace(axis, origin=0).cyclic(period), clock=False)
                 self.start = domain.low - domain.low % (period if period <= DAY else 7 * DAY)
-        self.per = "factor of 10" if self.logarithmic else "second" * isinstance(axis, TimeAxis)
+        per_time = "second" if isinstance(axis, TimeAxis) else ""
+        self.per = "factor of 10" if self.logarithmic else per_time
         if isinstance(axis, TimeAxis) and not self.dated:
             unit = _duration_unit(ax, name, span)
             self.unit = _DURATIONS[unit]
@@ -110,11 +107,12 @@ class View:
             return self.axis.in_utc(x - self.start) if self.dated else x / self.unit
         return self.axis.decode(x)
 
-    def stretch(self, x: Floats) -> Floats:
+    def jacobian(self, x: Floats) -> Floats:
         """The factor on a density that keeps areas true on this axis."""
         return x * math.log(10) if self.logarithmic else np.ones(x.shape)
 
     def dress(self) -> None:
+        """Set the axis's title, scale and ticks."""
         axis = getattr(self.ax, f"{self.name}axis")
         if self.title:
             axis.set_label_text(self.title, **TEXT)
@@ -125,7 +123,8 @@ class View:
             axis.set_major_locator(locator)
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, self.zone))
             if self.domain.periodic and (length := self.domain.boundary.length) <= 7 * DAY:
-                pattern = "%a" if length > 2 * DAY else "%H:%M" if length > 600 else "%M:%S"
+                clock = "%H:%M" if length > 600 else "%M:%S"  # seconds show within ten minutes
+                pattern = "%a" if length > 2 * DAY else clock
                 axis.set_major_formatter(dates.DateFormatter(pattern, self.zone))
 
 
@@ -136,7 +135,7 @@ def note_cropped(ax: Axes, share: float, color: Any = "0.3") -> None:
         ax.annotate(
             f"{100 * share:.2g}% of the mass is out of view",
             (1, 1),
-            (-5, -5 - 11 * row),
+            (-5, -5 - 11 * row),  # in points: a line of small text is about 11
             "axes fraction",
             "offset points",
             ha="right",
