@@ -1,4 +1,4 @@
-"""Sums of a product of shapes over points: at queries, over pairs, and onto a grid."""
+"""Sums of a product of kernel functions over points: at queries, over pairs, and onto a grid."""
 
 from libc.math cimport INFINITY, exp, fabs, log
 
@@ -169,7 +169,10 @@ cdef double box_distance(
 cdef bint counts_whole(
     const Points *points, const Tree *tree, Py_ssize_t node, const double *at
 ) noexcept nogil:
-    """Whether a cumulative shape is 1, to rounding, on all of a node's box."""
+    """Whether a distribution or survival function is 1, to rounding, on all of a node's box.
+
+    A Gaussian's tail past 9.5 bandwidths holds about 1e-21.
+    """
     cdef const double *low = tree.boxes + 2 * node * points.d
     cdef const double *shape
     cdef double gap
@@ -338,7 +341,7 @@ cdef void kernel_at_nodes(
     const double *shape, const double *images, double point, const double *nodes, Py_ssize_t n,
     double h, double reach, double *out,
 ) noexcept nogil:
-    """An even shape about one point and its images, at no more than TILE nodes."""
+    """An even function about one point and its images, at no more than TILE nodes."""
     cdef double term[TILE]
     cdef double image
     cdef Py_ssize_t j
@@ -357,7 +360,7 @@ def scatter(
     const double[:, ::1] images, const double[::1] h, double reach, const double[:, ::1] axes,
     const Py_ssize_t[::1] sizes, double[:, ::1] values, double[::1] out,
 ):
-    """Add each point's product of shapes to the nodes of an even grid that are within reach.
+    """Add each point's product of functions to the nodes of an even grid that are within reach.
 
     There are at most 4 axes. Rows of `axes` and of the work space `values`, and the flat grid
     `out`, have 8 spare entries, so that whole vectors can be read and written.

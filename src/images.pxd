@@ -1,9 +1,9 @@
 # A kernel's factor on an axis with bounds or a period: its sum over the images of each point.
 # Summing axis by axis costs the sum of the axes' numbers of images, not their product.
 #
-# An axis is a row of doubles made by FoldedKernel.packed_images: a header, then the sign and the shift
-# of each image x -> sign * x + shift, then any cosine series. Points and queries lie between LOW
-# and HIGH.
+# An axis is a row of doubles made by FoldedKernel.packed_images: a header, then the sign and the
+# shift of each image x -> sign * x + shift, then any cosine series. Points and queries lie between
+# LOW and HIGH.
 
 from libc.math cimport INFINITY, M_PI, cos, fabs, isfinite
 

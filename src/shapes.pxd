@@ -1,6 +1,6 @@
 # Every kernel, derivative, integral and self-convolution, evaluated on a tile of points.
-# A shape is a row of doubles made by KernelFunction.packed: a header, then polynomial
-# coefficients in rising powers.
+# `shape` is a kernel function as the row of doubles that KernelFunction.packed makes: a header,
+# then polynomial coefficients in rising powers.
 
 from libc.math cimport erfc, fabs
 from libc.stdint cimport int64_t
@@ -72,7 +72,7 @@ cdef inline void horner(
 
 
 cdef inline bint is_bell(const double *shape) noexcept nogil:
-    """Whether the shape is exp(-u**2 / 2) and no more."""
+    """Whether the function is exp(-u**2 / 2) and no more."""
     return shape[PIECES] == 0 and shape[TERMS] == 0 and shape[SIDE] == 0
 
 
@@ -93,7 +93,7 @@ cdef inline void add_squares(
 cdef inline void multiply_factor(
     const double *shape, double query, const double *x, Py_ssize_t n, double h, double *factor
 ) noexcept nogil:
-    """Multiply by all of the shape at (query - x) / h that add_squares does not cover."""
+    """Multiply by all of the function at (query - x) / h that add_squares does not cover."""
     cdef double v[TILE]
     cdef double value[TILE]
     cdef double outer[TILE]
@@ -140,7 +140,7 @@ cdef inline void multiply_factor(
 cdef inline void evaluate(
     const double *shape, double query, const double *x, Py_ssize_t n, double h, double *out
 ) noexcept nogil:
-    """The shape at (query - x) / h, for at most TILE points."""
+    """The function at (query - x) / h, for at most TILE points."""
     cdef Py_ssize_t j
     cdef double u, inverse = 1 / h
     if has_exponent(shape):

@@ -84,7 +84,7 @@ def slide(
     const double[::1] x, const double[::1] weights, const double[:, ::1] shifts, double h,
     int piece, int side, const double[::1] at, Py_ssize_t[:, ::1] ends, double[::1] out,
 ):
-    """Add to `out` one side of one piece of a compact shape, at sorted queries.
+    """Add to `out` one side of one piece of a compact function, at sorted queries.
 
     The piece is P(piece + 1 - |u|) for piece < |u| <= piece + 1, where u has the sign `side`
     (0 counts as positive); with side 0 it is P(1 - u) for all |u| <= 1. shifts[j, k] is the

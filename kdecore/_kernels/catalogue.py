@@ -16,7 +16,10 @@ from kdecore._native.arrays import Floats, lazy
 
 
 def _sine(power: int, degree: int) -> Floats:
-    """sin(pi * v / 2)**power, with its zero at v = 0 kept exact."""
+    """sin(pi * v / 2)**power, with its zero at v = 0 kept exact.
+
+    The degrees that the catalogue asks for take the fit to about rounding error.
+    """
     ratio = fit_piece(lambda v: (np.pi / 2 * np.sinc(v / 2)) ** power, degree)
     return np.concatenate([np.zeros(power), ratio])
 
@@ -71,7 +74,9 @@ class KernelConstants:
     @lazy
     def convolved_second_derivative(self) -> KernelFunction | None:
         """The self-convolution of a compact kernel's second derivative, if it has one."""
-        return self.function.derivative(2).self_convolution() if 2 <= self.smoothness < 9 else None
+        if not self.function.is_compact or self.smoothness < 2:
+            return None
+        return self.function.derivative(2).self_convolution()
 
     @lazy
     def debiased(self) -> KernelFunction:

@@ -22,6 +22,7 @@ ROOT_2PI = math.sqrt(2 * math.pi)
 MAX_TERMS = 32  # of a piece: the sweep's limit
 GAUSSIAN_REACH = 11.0  # standard deviations at which it and its derivatives are below rounding
 BELOW, ABOVE = 1, -1  # the `side` of a distribution function, and of a survival function
+NOISE = 1e-9  # of the peak: a smaller dip or jump is taken for rounding in the coefficients
 _ORIGIN = np.zeros(1)
 
 
@@ -32,7 +33,7 @@ class KernelFunction(ABC):
     polynomials describe the mass beyond |u|.
     """
 
-    pieces = 0  # of a compact function
+    pieces = 0  # the number of polynomials of a compact function
     width = 1.0  # the polynomials see u / width
     is_compact = False
     support_radius = math.inf
@@ -53,14 +54,14 @@ class KernelFunction(ABC):
 
     @lazy
     def packed(self) -> Floats:
-        """The row that src/functions.pxd reads."""
+        """The row that src/shapes.pxd reads."""
         terms = self.polynomials.shape[1] if self.height == 1 else 0
         header = [self.pieces, terms, self.odd, self.side]
         return np.concatenate([header, self.polynomials.ravel()])
 
     @lazy
     def cost(self) -> float:
-        """Rough nanoseconds for one value, as a factor of a product."""
+        """Rough nanoseconds for one value, as a factor of a product, by its number of terms."""
         erfc = 10 if self.side and not self.is_compact else 0
         return 0.06 + erfc + 0.1 * self.packed[1]
 
@@ -76,6 +77,7 @@ class KernelFunction(ABC):
 
     @lazy
     def _samples(self) -> Floats:
+        """Values out to where even a Gaussian's derivatives have passed their last extremum."""
         return self(np.linspace(0, min(self.support_radius, 8 * self.width), 257))
 
     @lazy
@@ -93,22 +95,20 @@ class KernelFunction(ABC):
         """Whether it takes negative values."""
         if self.side:
             return self.slope.times([self.side]).signed
-        return self.odd or bool(self._samples.min() < -1e-9 * self.peak)
+        return self.odd or bool(self._samples.min() < -NOISE * self.peak)
 
     @lazy
     def slope_jumps(self) -> list[tuple[float, float]]:
         """The `jumps` of a compact function, and of its derivatives up to the third."""
-        slopes = [self.derivative(k) for k in range(min(4, self.polynomials.shape[1]))]
-        return [
-            function.jumps() for function in slopes if isinstance(function, PiecewisePolynomial)
-        ]
+        derivatives = map(self.derivative, range(min(4, self.polynomials.shape[1])))
+        return [f.jumps() for f in derivatives if isinstance(f, PiecewisePolynomial)]
 
     @lazy
     def breaks(self) -> Floats:
         """Where a compact function is not a single polynomial, to its third derivative."""
         knots = np.arange(-self.pieces, self.pieces + 1.0)
-        joined = not any(middle for middle, _ in self.slope_jumps)
-        return knots[knots != 0] if joined and self.pieces == 1 else knots
+        is_smooth_at_zero = not any(at_zero for at_zero, _ in self.slope_jumps)
+        return knots[knots != 0] if is_smooth_at_zero and self.pieces == 1 else knots
 
     @lazy
     def slope(self) -> KernelFunction:
@@ -130,7 +130,10 @@ class KernelFunction(ABC):
         return self.inner(lambda u: u**power)
 
     def inner(self, function: Callable[[Floats], Floats]) -> float:
-        """The integral of an even function times an even function."""
+        """The integral of an even function times an even function.
+
+        A Gaussian is cut at 13 standard deviations, which leaves room past its reach for a moment.
+        """
         ends = np.arange(self.pieces + 1.0) if self.is_compact else np.arange(14) * self.width
         return 2 * _integrate(lambda u: function(u) * self(u), ends)
 
@@ -222,7 +225,8 @@ class PiecewisePolynomial(KernelFunction):
         self.support_radius = self.pieces = len(polynomials)
 
     def _differentiate(self) -> KernelFunction:
-        slopes = list((self.side or -1) * poly.polyder(self.polynomials, axis=1))
+        sign = self.side if self.side else -1  # the polynomials' argument falls as |u| rises
+        slopes = list(sign * poly.polyder(self.polynomials, axis=1))
         return PiecewisePolynomial(slopes, not (self.odd or self.side))
 
     @lazy
@@ -255,8 +259,8 @@ class PiecewisePolynomial(KernelFunction):
         """The size of the discontinuity at 0, and at the edge, of a one-piece function."""
         centre = 2 * abs(self.polynomials[0].sum()) if self.odd else 0.0
         edge = abs(self.polynomials[0, 0])
-        noise = 1e-9 * self.peak
-        return centre * (centre > noise), edge * (edge > noise)
+        noise = NOISE * self.peak
+        return centre if centre > noise else 0.0, edge if edge > noise else 0.0
 
 
 def fit_piece(function: Callable[[Floats], Floats], degree: int) -> Floats:
@@ -265,7 +269,7 @@ def fit_piece(function: Callable[[Floats], Floats], degree: int) -> Floats:
     return np.pad(fitted, (0, degree + 1 - len(fitted)))
 
 
-_NODES, _WEIGHTS = legendre.leggauss(24)
+_NODES, _WEIGHTS = legendre.leggauss(24)  # exact up to degree 47
 
 
 def _integrate(function: Callable[[Floats], Floats], knots: Floats) -> float:
@@ -286,9 +290,7 @@ class ProductKernel:
         self, functions: Sequence[KernelFunction], bandwidths: Sequence[float] | Floats
     ) -> None:
         self.functions, self.d = tuple(functions), len(functions)
-        self.h = np.array(
-            [h * function.width for function, h in zip(functions, bandwidths, strict=True)]
-        )
+        self.h = np.array([h * f.width for f, h in zip(functions, bandwidths, strict=True)])
         self.is_compact = functions[0].is_compact
         self.side, self.signed = functions[0].side, any(function.signed for function in functions)
 
@@ -309,7 +311,7 @@ class ProductKernel:
 
     @lazy
     def packed_images(self) -> Floats:
-        """The rows that src/images.pxd reads. Here no axis has images."""
+        """The rows that src/images.pxd reads. Here they are headers alone, with no images."""
         return np.zeros((self.d, 5))
 
     @property

@@ -2,6 +2,9 @@
 
 Binning, the splines and cutting the kernel off each get a share of the tolerance. The bounds are
 those of the worst data, isolated ties; on smooth data the errors are far smaller.
+
+Binning gets tol / 3, the splines tol / 2 and the cut tol / 4. A relative error of 100 tol is split
+among them as 50, 30 and 20.
 """
 
 import math
@@ -32,8 +35,10 @@ FINEST_UNBROKEN = 1 / 1000  # of the bandwidth: finer cells are slower than keep
 
 def break_error(function: PiecewisePolynomial, step: float) -> float:
     """The error, for a unit of mass in every cell, from the breaks that lie inside cells."""
-    jumps = function.slope_jumps
-    return sum((mid + 2 * edge) * BREAK_ERRORS[k] * step**k for k, (mid, edge) in enumerate(jumps))
+    return sum(
+        (at_zero + 2 * at_edge) * BREAK_ERRORS[k] * step**k
+        for k, (at_zero, at_edge) in enumerate(function.slope_jumps)
+    )
 
 
 def tail_step(distance: float, tol: float) -> float:
@@ -54,30 +59,30 @@ class Tolerance:
     def _steepness(self, order: int) -> float:
         # Neighbouring ties add their errors: half as much again covers that. An integral borrows
         # its kernel's figure, so that both use the same cells.
-        functions = {function.slope if function.side else function for function in self.functions}
-        return 1.5 * max(
-            function.steepness(order) * function.width**order for function in functions
-        )
+        functions = {f.slope if f.side else f for f in self.functions}
+        return 1.5 * max(f.steepness(order) * f.width**order for f in functions)
 
     @lazy
     def cell_width(self) -> float:
         """The width of the cells that rows are reduced to."""
         step = (self.tol / 3 / GAUSS_ERROR / max(self._steepness(4), 1)) ** 0.25
-        return (
-            step if self.functions[0].is_compact else min(step, tail_step(RELATIVE_REACH, self.tol))
-        )
+        if self.functions[0].is_compact:
+            return step
+        return min(step, tail_step(RELATIVE_REACH, self.tol))
 
     @lazy
     def unbroken_cell_width(self) -> float | None:
-        """A width of cells that a compact function's breaks may lie inside, if it is smooth enough."""
+        """A width of cells that may hold a compact function's breaks, if it is smooth enough.
+
+        It is the widest that keeps the tolerance, among widths that fall by 10% at a time.
+        """
         function = self.functions[0]
         if not isinstance(function, PiecewisePolynomial) or function.side:
             return None
         steps = self.cell_width / 1.1 ** np.arange(math.log(self.cell_width / FINEST_UNBROKEN, 1.1))
         allowed = self.tol / 3 * function.peak
-        return next(
-            (step for step in steps.tolist() if break_error(function, step) < allowed), None
-        )
+        accurate = (step for step in steps.tolist() if break_error(function, step) < allowed)
+        return next(accurate, None)
 
     @lazy
     def reach(self) -> float:
@@ -87,7 +92,7 @@ class Tolerance:
         # The rest of the kernel lies under a wider Gaussian, whose estimate has no higher peak.
         d = len(self.functions)
         degree = sum(function.polynomials.size - 1 for function in self.functions)
-        square = 30.0
+        square = 30.0  # a first guess at the squared reach, which is the fixed point below
         for _ in range(20):
             square = d - 2 * math.log(self.tol / 4) + d * math.log(square / d)
             square += degree * math.log(square)
@@ -98,17 +103,11 @@ class Tolerance:
     @lazy
     def lattice_step(self) -> float:
         """The lattice's step. A spline folds frequency w onto 2 pi / step - w."""
-        folds = 4 * len(self.functions)  # two a stage, in spreading and in reading, on each axis
+        folds = 4 * len(self.functions)  # two a stage, scatter and interpolation, on each axis
         if self.relative:
             return 2 * math.pi / (RELATIVE_REACH * (folds / (30 * self.tol)) ** (1 / SPLINE_ORDER))
-        return (
-            2
-            * math.pi
-            / (
-                ALIASED_FREQUENCY
-                + (folds * self._steepness(SPLINE_ORDER) * 2 / self.tol) ** (1 / SPLINE_ORDER)
-            )
-        )
+        margin = (folds * self._steepness(SPLINE_ORDER) * 2 / self.tol) ** (1 / SPLINE_ORDER)
+        return 2 * math.pi / (ALIASED_FREQUENCY + margin)
 
     @lazy
     def radius(self) -> int:

@@ -1,6 +1,6 @@
 """The compiled loops, in the fastest build that this processor runs.
 
-They check nothing: only `kdecore.core` may call them.
+They check nothing: a caller must pass arrays of the right type, layout and size.
 """
 
 import os

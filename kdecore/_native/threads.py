@@ -1,5 +1,6 @@
 """Run a job in short chunks, on threads made for the call, with an optional progress bar."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -21,7 +22,12 @@ def available_workers() -> int:
     """The cores this process may use, capped by OMP_NUM_THREADS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores or 1, int(cap)) if cap.isdigit() and int(cap) else cores or 1
+    cores = cores or 1
+    return min(cores, int(cap)) if cap.isdigit() and int(cap) > 0 else cores
+
+
+def _report_nothing(count: int) -> None:
+    """Stand in for a progress bar's `update`."""
 
 
 class Runner:
@@ -57,15 +63,16 @@ class Runner:
         if n * cost < THREAD_COST and 0 < n <= max_chunk:
             work(state := start(), slice(0, n))
             return [state]
-        threads = int(n * cost / (THREAD_COST + start_cost))
-        threads = min(threads, n, self.workers or available_workers()) if threads > 1 else 1
-        rounds = -(-n // (threads * max(1, min(max_chunk, int(CHUNK_COST / cost)))))
-        size = -(-n // (threads * rounds)) if n else 1
+        repaid = int(n * cost / (THREAD_COST + start_cost))
+        threads = min(repaid, n, self.workers or available_workers()) if repaid > 1 else 1
+        longest = max(1, min(max_chunk, int(CHUNK_COST / cost)))
+        rounds = math.ceil(n / (threads * longest))  # each thread takes one chunk a round
+        size = math.ceil(n / (threads * rounds)) if n else 1
         states: dict[int, S] = {}
         errors: list[BaseException] = []
         stopped = False
 
-        def share(index: int, report: Callable[[int], Any] = int) -> None:
+        def share(index: int, report: Callable[[int], Any] = _report_nothing) -> None:
             state = start()
             for first in range(index * size, n, threads * size):
                 if stopped or errors:
@@ -105,7 +112,7 @@ class Runner:
         """Yield a function that advances a bar, which shows only after two seconds."""
         nowhere_to_write = sys.stderr is None or getattr(sys.stderr, "closed", False)
         if not self.progress or cost < BAR_COST or nowhere_to_write:
-            yield int
+            yield _report_nothing
             return
         hidden = None if self.progress == "auto" else False  # None: unless on a terminal
         with _bar_class()(
