@@ -1,6 +1,7 @@
 """Passes over the rows of one column: a dense window of cells, and what falls outside it."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import CHUNK_ITEMS
 
 BIN_COST = 0.8  # nanoseconds for a row
+CELL_COST = 10  # and, roughly, to clear and add up one cell of a thread's window
+FIND_COST = 0.4  # and to test a row against two spans
 MAX_WINDOW_CELLS = 2**17  # 4 MB a thread
 SORTED_ROWS = 2**12  # so few that sorting them is as quick as placing a window
 MAX_SPILLED = 2**19  # rows that a thread holds before it reduces them to cells
 
 
 def densest(values: Floats, width: float) -> tuple[float, float]:
-    """The least and greatest of the most sorted values that fit in `width`."""
+    """The least and greatest of the longest run of sorted values that fits in `width`."""
     if values.item(-1) - values.item(0) <= width:
         return values.item(0), values.item(-1)
     ends = np.searchsorted(values, values + width, side="right")
@@ -27,30 +30,31 @@ def densest(values: Floats, width: float) -> tuple[float, float]:
     return values.item(first), values.item(ends[first] - 1)
 
 
-def _sorted_pilot(sample: Sample) -> Floats:
-    some = strided_subsample(
-        sample.values[0], min(SUBSAMPLE_SIZE, 64 + sample.n_rows // 512)
-    ).astype(float)
-    some.sort()
-    if not -LARGEST_VALUE <= some.item(0) <= some.item(-1) <= LARGEST_VALUE:
+def _sorted_subsample(sample: Sample) -> Floats:
+    """Few enough rows that sorting them is a small part of a pass. One not finite is refused."""
+    size = min(SUBSAMPLE_SIZE, 64 + sample.n_rows // 512)
+    subsample = strided_subsample(sample.values[0], size).astype(float)
+    subsample.sort()
+    if not -LARGEST_VALUE <= subsample.item(0) <= subsample.item(-1) <= LARGEST_VALUE:
         sample.scan()
-    return some
+    return subsample
 
 
-def _place_window(some: Floats, step: float, most: int) -> tuple[float, int]:
-    """The first edge and the number of cells of a dense window that holds most of a pilot."""
-    low, high = densest(some, most * step)
-    # The pilot misses the tails: leave half its span again on either side.
-    cells = min(most, int(2 * (high - low) / step) + 2)
+def _place_window(subsample: Floats, step: float, max_cells: int) -> tuple[float, int]:
+    """The first edge and the number of cells of a dense window that holds most of a subsample."""
+    low, high = densest(subsample, max_cells * step)
+    # The subsample misses the tails: leave half its span again on either side.
+    cells = min(max_cells, int(2 * (high - low) / step) + 2)
     start = (low + high) / 2 - cells * step / 2
     return start - math.fmod(start, step) - step, cells + 2
 
 
-def _most_cells(rows: int) -> int:
+def _max_cells(rows: int) -> int:
+    """A window's limit: its cells are cleared and added up, so they should be fewer than rows."""
     return min(max(rows // 8, 2**12), MAX_WINDOW_CELLS)
 
 
-class _Share:
+class _ThreadWindow:
     """One thread's dense window, and the rows that fell outside it."""
 
     def __init__(self, cells: int, rows: int) -> None:
@@ -70,44 +74,42 @@ def _bin_window(
     Without closed cells, rows outside the window are reduced to cells as they pile up.
     """
 
-    def work(share: _Share, rows: slice) -> None:
+    def work(window: _ThreadWindow, rows: slice) -> None:
         x = sample.block(rows)
         weights = None if sample.weights is None else sample.weights[rows]
         count, extent = _native.binning.add_moments(
-            x[0], weights, start, step, share.moments, closed, share.index
+            x[0], weights, start, step, window.moments, closed, window.index
         )
-        share.extents.append([extent])
+        window.extents.append([extent])
         if count:
-            share.spilled.append(Points(x, weights).take(share.index[:count]))
-        if closed is None and sum(part.n for part in share.spilled) > MAX_SPILLED:
-            if not all(
-                -LARGEST_VALUE <= low <= high <= LARGEST_VALUE for [(low, high)] in share.extents
-            ):
-                sample.scan()
-            more = _bin_spilled(share.spilled, sample, step)
-            share.spilled, share.reduced = [], [MomentBins.merge([*share.reduced, more])]
+            window.spilled.append(Points(x, weights).take(window.index[:count]))
+        if closed is None and sum(part.n for part in window.spilled) > MAX_SPILLED:
+            ends = (end for [extent] in window.extents for end in extent)
+            if not all(abs(end) <= LARGEST_VALUE for end in ends):
+                sample.scan()  # raises the error
+            more = _bin_spilled(window.spilled, sample, step)
+            window.spilled, window.reduced = [], [MomentBins.merge([*window.reduced, more])]
 
-    shares = sample.runner.fold(
-        lambda: _Share(cells, sample.n_rows), work, sample.n_rows, BIN_COST, 10 * cells
-    )
-    sample.finish_scan([extent for share in shares for extent in share.extents])
-    moments, edges = add_up([share.moments for share in shares]), np.empty(cells)
+    new_window = partial(_ThreadWindow, cells, sample.n_rows)
+    windows = sample.runner.fold(new_window, work, sample.n_rows, BIN_COST, CELL_COST * cells)
+    sample.finish_scan([extent for window in windows for extent in window.extents])
+    moments, edges = add_up([window.moments for window in windows]), np.empty(cells)
     if closed is not None:
         moments[closed.view(bool)] = 0
     count = _native.cells.occupied(moments, start, step, edges)
     dense = MomentBins(step, edges[:count], moments[:count])
-    reduced = [part for share in shares for part in share.reduced]
-    return [dense, *reduced], [share.spilled for share in shares if share.spilled]
+    reduced = [part for window in windows for part in window.reduced]
+    return [dense, *reduced], [window.spilled for window in windows if window.spilled]
 
 
 def _bin_spilled(spilled: list[Points], sample: Sample, step: float) -> MomentBins:
-    """Another window if one would catch a fair share, as in a distant cluster; else a sort."""
+    """Another window if one would catch a fifth of them, as in a distant cluster; else a sort."""
     points = Points.join(spilled)
     if SORTED_ROWS < points.n < sample.n_rows:
         rest = Sample(points.x, sample.axes, points.weights)
-        some = _sorted_pilot(rest)
-        low, high = densest(some, _most_cells(points.n) * step)
-        if np.mean((some >= low) & (some <= high)) > 0.2:
+        subsample = _sorted_subsample(rest)
+        low, high = densest(subsample, _max_cells(points.n) * step)
+        if np.mean((subsample >= low) & (subsample <= high)) > 0.2:
             return bin_moments(rest, step)
     return MomentBins.of_points(points, step)
 
@@ -117,10 +119,10 @@ def bin_moments(sample: Sample, step: float) -> MomentBins:
     if sample.n_rows <= SORTED_ROWS:
         sample.scan()
         return MomentBins.of_points(Points(sample.values, sample.weights), step)
-    window = _place_window(_sorted_pilot(sample), step, _most_cells(sample.n_rows))
-    parts, spilled = _bin_window(sample, step, *window)
+    start, cells = _place_window(_sorted_subsample(sample), step, _max_cells(sample.n_rows))
+    parts, spilled = _bin_window(sample, step, start, cells)
     if spilled:
-        parts.append(_bin_spilled([part for share in spilled for part in share], sample, step))
+        parts.append(_bin_spilled([part for held in spilled for part in held], sample, step))
     return MomentBins.merge(parts)
 
 
@@ -131,22 +133,26 @@ def bin_between(
 
     Rows in a cell with a knot are kept whole, so the cells are made much finer than the knots.
     None if they cannot be. Each knot is a query plus or minus at most `width`.
+
+    The window spans about six times the central 96% of the rows, with a cell to 32 rows and four
+    or more to a knot. These proportions bear only on speed.
     """
-    most = min(sample.n_rows // 32, MAX_WINDOW_CELLS // 2)
-    some = _sorted_pilot(sample)
-    span = some.item(-1 - len(some) // 50) - some.item(len(some) // 50)
-    step = power_of_two(min(step, 6 * span / most or step))
-    start, cells = _place_window(some, step, most)
+    max_cells = min(sample.n_rows // 32, MAX_WINDOW_CELLS // 2)
+    subsample = _sorted_subsample(sample)
+    span = subsample.item(-1 - len(subsample) // 50) - subsample.item(len(subsample) // 50)
+    step = power_of_two(min(step, 6 * span / max_cells or step))
+    start, cells = _place_window(subsample, step, max_cells)
     end = start + cells * step
-    blur = 8 * math.ulp(max(abs(start), abs(end)) + width)  # the knots' rounding
-    if 4 * len(knots) > most or not 4 * blur < step:
+    rounding = 8 * math.ulp(max(abs(start), abs(end)) + width)  # of a knot, with room to spare
+    if 4 * len(knots) > max_cells or not 4 * rounding < step:
         return None
     closed = np.zeros(cells + 1, dtype=np.uint8)
     closed[cells] = 1
-    for sides in (knots - blur, knots + blur):
+    for sides in (knots - rounding, knots + rounding):
         closed[((sides.clip(start, end) - start) / step).astype(np.intp)] = 1
     (binned,), spilled = _bin_window(sample, step, start, cells, closed)
-    return [binned.points(slack)] * bool(len(binned)) + [Points.join(part) for part in spilled]
+    whole = [Points.join(part) for part in spilled]
+    return [binned.points(slack), *whole] if len(binned) else whole
 
 
 def rows_between(sample: Sample, spans: Floats) -> tuple[Points, Floats]:
@@ -162,5 +168,5 @@ def rows_between(sample: Sample, spans: Floats) -> tuple[Points, Floats]:
         masses = [float(np.einsum("i,i", weights, x[0] < low)) for low in spans[:, 0]]
         return Points(x, weights).take(found[:count]), masses
 
-    parts, below = zip(*sample.runner.map(work, sample.n_rows, 0.4), strict=True)
+    parts, below = zip(*sample.runner.map(work, sample.n_rows, FIND_COST), strict=True)
     return Points.join(list(parts)), np.sum(below, axis=0)

@@ -11,10 +11,14 @@ from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
 
 COUNT_COST = 0.6  # nanoseconds for a value in evenly spaced bins
+MAX_UNEVENNESS = 0.25  # in bins: from here on src/binning.pyx finds a value's bin by bisection
 
 
 class BinEdges:
-    """Half-open bins along one axis, the last of them closed."""
+    """Half-open bins along one axis, the last of them closed.
+
+    The unevenness is the furthest that an edge is from its even place, plus a margin for rounding.
+    """
 
     def __init__(self, edges: Floats) -> None:
         self.edges, self.size = edges, len(edges) - 1
@@ -23,8 +27,9 @@ class BinEdges:
         with np.errstate(all="ignore"):
             steps = (self._ends[:-1] - edges[0]) * (self.size / (self._ends[-2] - edges[0]))
             unevenness = np.abs(steps - np.arange(len(edges))).max() + 1e-15 * self.size + 1e-12
-        self._unevenness = float(unevenness) if unevenness < 0.25 else 1.0
-        self.cost = COUNT_COST * (1 if unevenness < 0.25 else 1 + math.log2(len(edges)))
+        is_even = unevenness < MAX_UNEVENNESS
+        self._unevenness = float(unevenness) if is_even else 1.0
+        self.cost = COUNT_COST if is_even else COUNT_COST * (1 + math.log2(len(edges)))
 
     @property
     def widths(self) -> Floats:
@@ -37,6 +42,7 @@ class BinEdges:
     def add(
         self, x: Floats, weights: Floats | None, counts: Floats | None, found: Array | None
     ) -> tuple[float, float]:
+        """Add x to `counts`, or write each value's bin in `found`. Return the extent of x."""
         return _native.binning.add_counts(x, weights, self._ends, self._unevenness, counts, found)
 
     def find(self, x: Floats, runner: Runner) -> Array:

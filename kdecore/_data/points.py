@@ -82,13 +82,13 @@ def number_cells(keys: Floats) -> tuple[Array, Array]:
     labels, size = np.zeros(n, np.intp), 1
     for axis, row in enumerate(keys if n else ()):
         low, high = _native.binning.extent(np.ascontiguousarray(row))
-        ranks = (
-            (row - low).astype(np.intp)
-            if high - low < n
-            else np.unique(row, return_inverse=True)[1]
-        )
+        if high - low < n:
+            ranks = (row - low).astype(np.intp)
+        else:
+            ranks = np.unique(row, return_inverse=True)[1]
         width = int(ranks.max()) + 1
-        labels, size = labels * width + ranks if axis else ranks, size * width
+        labels = ranks if axis == 0 else labels * width + ranks
+        size *= width
         if axis == len(keys) - 1 or size > n:  # close the gaps; few keys need no sort
             if size < 8 * n:
                 labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
@@ -110,6 +110,6 @@ def add_up(parts: list[Floats]) -> Floats:
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that a vector's store never straddles two."""
     size = math.prod(shape)
-    spare = np.zeros(size + 7)
+    spare = np.zeros(size + 7)  # a line is 64 bytes, or 8 values
     start = -spare.__array_interface__["data"][0] % 64 // 8
     return spare[start : start + size].reshape(shape)

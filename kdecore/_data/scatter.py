@@ -10,7 +10,7 @@ from kdecore._kernels.splines import SPLINE_ORDER, spline_basis
 from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 
-POINT_COSTS = {1: 2.0, 2: 10.0, 3: 100.0}  # nanoseconds to spread or read one, by dimension
+POINT_COSTS = {1: 2.0, 2: 10.0, 3: 100.0}  # nanoseconds a point, either way, by dimension
 PIECE_QUERIES = 48  # to a node, from which it pays to work out each cell's polynomial first
 
 
@@ -23,7 +23,7 @@ def scatter(
     margin: float = 0,
     order: int = SPLINE_ORDER,
 ) -> Floats:
-    """Spread points on a lattice whose first cell starts `margin` steps before `origin`."""
+    """Scatter weights on a lattice whose first cell starts `margin` steps before `origin`."""
     full = (1,) * (3 - points.d) + tuple(shape)
 
     def work(lattice: Floats, rows: slice) -> None:
@@ -46,15 +46,18 @@ def interpolate(
     under: float = math.nan,
     order: int = SPLINE_ORDER,
 ) -> tuple[Floats, int]:
-    """The spline at (d, m) queries and a count of NaNs: off the lattice, or `under` the floor."""
+    """The spline at (d, m) queries and a count of the NaNs among its values.
+
+    A query off the lattice gives NaN, and a value below `floor` is replaced by `under`.
+    """
     full = lattice.reshape((1,) * (3 - lattice.ndim) + lattice.shape)
     out = np.empty(queries.shape[1])
 
-    pieces = None
+    basis, pieces = spline_basis(order), None
     if lattice.ndim == 1 and len(out) > PIECE_QUERIES * (len(lattice) + 256):
         pieces = np.full((len(lattice) - SPLINE_ORDER + 2, SPLINE_ORDER), np.nan)
         windows = np.lib.stride_tricks.sliding_window_view(lattice, SPLINE_ORDER)[:, :order]
-        np.einsum("cj,kj->ck", windows, spline_basis(order)[:, :order], out=pieces[:-1])
+        np.einsum("cj,kj->ck", windows, basis[:, :order], out=pieces[:-1])
 
     def work(rows: slice) -> int:
         if pieces is not None:
@@ -63,15 +66,7 @@ def interpolate(
                 queries[0, rows], pieces, start, width, floor, under, out[rows]
             )
         return _native.splines.read(
-            queries[:, rows],
-            spline_basis(order),
-            order,
-            origin,
-            step,
-            full,
-            floor,
-            under,
-            out[rows],
+            queries[:, rows], basis, order, origin, step, full, floor, under, out[rows]
         )
 
     return out, sum(runner.map(work, len(out), POINT_COSTS[lattice.ndim]))

@@ -21,9 +21,9 @@ from kdecore._native.arrays import Array, Floats
 from kdecore._native.filters import correlate
 from kdecore._native.threads import SERIAL, Runner
 
-TILE_SIDE = 32
+TILE_SIDE = 32  # a trade: small tiles overlap more, and large ones hold more empty nodes
 TILE_NODES = TILE_SIDE + SPLINE_ORDER
-CROWDED = TILE_NODES**2 // 3  # rows that take as much memory as their tile would
+MIN_TILE_ROWS = TILE_NODES**2 // 3  # rows that take as much memory as their tile would
 MAX_DOUBLINGS = 1074 + 1023  # take float64's least power of two to its greatest
 
 
@@ -36,18 +36,14 @@ def doublings(axes: int = 1) -> Iterator[int]:
     )
 
 
-def _halving(parity: int) -> Floats:
-    """From a tile's nodes to those of its parent, which has twice the step."""
-    offsets = (
-        TILE_SIDE * parity
-        + np.arange(TILE_NODES)
-        - 2 * np.arange(TILE_NODES)[:, None]
-        + SPLINE_ORDER
-        - 1
-    )
-    mask = np.array([math.comb(SPLINE_ORDER, k) for k in range(SPLINE_ORDER + 1)]) / 2 ** (
-        SPLINE_ORDER - 1
-    )
+def _coarsening_matrix(parity: int) -> Floats:
+    """From a tile's nodes to those of its parent, which has twice the step.
+
+    The binomial weights are those of the B-spline's two-scale relation.
+    """
+    nodes, order = np.arange(TILE_NODES), SPLINE_ORDER
+    offsets = TILE_SIDE * parity + nodes - 2 * nodes[:, None] + order - 1
+    mask = np.array([math.comb(order, k) for k in range(order + 1)]) / 2 ** (order - 1)
     return np.where((offsets >= 0) & (offsets <= SPLINE_ORDER), mask.take(offsets, mode="clip"), 0)
 
 
@@ -57,7 +53,7 @@ class SparseGrid2D:
 
     step: Floats  # (2,)
     keys: Floats  # (2, tiles)
-    nodes: Floats  # (layers, tiles, NODES, NODES)
+    nodes: Floats  # (layers, tiles, TILE_NODES, TILE_NODES)
     loose: Floats  # (2 + layers, rows): the values, then the weights
 
     @staticmethod
@@ -90,9 +86,10 @@ class SparseGrid2D:
                 keys, nodes = tiles.keys.copy(), np.empty_like(tiles.nodes)
                 keys[axis], parities = np.divmod(keys[axis], 2)
                 for parity in (0, 1):
-                    part, matrix = tiles.nodes[:, parities == parity], _halving(parity)
+                    part, matrix = tiles.nodes[:, parities == parity], _coarsening_matrix(parity)
                     nodes[:, parities == parity] = part @ matrix.T if axis else matrix @ part
-                doubled = tiles.step * (1 + (np.arange(2) == axis))
+                doubled = tiles.step.copy()
+                doubled[axis] *= 2
                 tiles = replace(tiles._with(keys, [nodes]), step=doubled)
         return replace(tiles, step=np.maximum(tiles.step, step))
 
@@ -105,20 +102,20 @@ class SparseGrid2D:
         return replace(one, loose=np.hstack([one.loose, two.loose]))
 
     def settle(self, runner: Runner) -> SparseGrid2D:
-        """Spread the loose rows that lie in a tile, or that are enough to fill a new one."""
-        return self._without_repeats()._spread(runner)
+        """Scatter the loose rows that lie in a tile, or that are enough to fill a new one."""
+        return self._without_repeats()._scatter_loose(runner)
 
     def _without_repeats(self) -> SparseGrid2D:
-        """Equal loose rows become one, if a pilot shows that there are many."""
-        some = strided_subsample(self.loose[:2], 4096)
-        if len(np.unique(some[0] + 1j * some[1])) > 0.99 * some.shape[1] - 1:
+        """Equal loose rows become one, if about 1% of a subsample are repeats."""
+        subsample = strided_subsample(self.loose[:2], 4096)
+        if len(np.unique(subsample[0] + 1j * subsample[1])) > 0.99 * subsample.shape[1] - 1:
             return self
         ranks = [np.unique(row, return_inverse=True)[1] for row in self.loose[:2]]
         labels, first = number_cells(np.array(ranks, dtype=float))
         weights = [np.bincount(labels, layer) for layer in self.loose[2:]]
         return replace(self, loose=np.vstack([self.loose[:2, first], *weights]))
 
-    def _spread(self, runner: Runner) -> SparseGrid2D:
+    def _scatter_loose(self, runner: Runner) -> SparseGrid2D:
         old = self.keys.shape[1]
         with np.errstate(over="ignore"):
             steps = self.loose[:2] / self.step[:, None]
@@ -126,7 +123,7 @@ class SparseGrid2D:
         keys[:, :old] = self.keys
         np.floor(steps / TILE_SIDE, out=keys[:, old:])
         labels, first = number_cells(keys)
-        filled = np.bincount(labels) >= CROWDED
+        filled = np.bincount(labels) >= MIN_TILE_ROWS
         filled[labels[:old]] = True
         filled &= np.isfinite(keys[:, first]).all(axis=0)
         if not (taken := filled[labels[old:]]).any():
@@ -150,15 +147,15 @@ class SparseGrid2D:
         return Points(self.loose[:2], self.loose[2 + layer])
 
     def node_points(self, layer: int, prefiltered: bool) -> Points:
-        """The nodes with mass. `prefiltered` undoes the splines' smoothing; some are then negative."""
-        nodes, shown, first = self.nodes[layer], self.nodes[0], 1 - SPLINE_ORDER // 2
+        """The nodes with mass. If `prefiltered`, the smoothing is undone and some are negative."""
+        nodes, support, first = self.nodes[layer], self.nodes[0], 1 - SPLINE_ORDER // 2
         if prefiltered and len(nodes):
             taps = spline_prefilter(SPLINE_ORDER)
             nodes = np.pad(nodes, [(0, 0), *[(len(taps) - 1,) * 2] * 2])
-            shown = nodes = correlate(correlate(nodes, taps, 1, SERIAL), taps, 2, SERIAL)
+            support = nodes = correlate(correlate(nodes, taps, 1, SERIAL), taps, 2, SERIAL)
             first -= len(taps) // 2
-        tile, *offsets = np.nonzero(shown)
+        tile, *offsets = np.nonzero(support)
         index: Array = self.keys[:, tile] * TILE_SIDE + (np.array(offsets) + first)
         labels, kept = number_cells(index)  # neighbouring tiles overlap
-        masses = np.bincount(labels, nodes[shown != 0], len(kept)).astype(float)
+        masses = np.bincount(labels, nodes[support != 0], len(kept)).astype(float)
         return Points(index[:, kept] * self.step[:, None], masses)

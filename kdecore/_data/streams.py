@@ -38,7 +38,7 @@ def is_stream(data: Any) -> bool:
 class ChunkReader:
     """How each chunk is read, and gets onto the kernel's scale."""
 
-    counted: bool
+    counted: bool  # whether the weights that come with a chunk are counts
     nan_policy: str
     runner: Runner
     support: tuple[Any, ...] = (None, None, None)  # bounds, period, transform
@@ -51,9 +51,8 @@ class ChunkReader:
             weights,
             counts,
             self.nan_policy,
-            False,
-            self.runner,
-            self.support[1],
+            runner=self.runner,
+            period=self.support[1],
             streamed=True,
             anchors=self.anchors,
         )
@@ -70,9 +69,8 @@ def _add(
         sample = reader(piece, part)
         dropped += sample.n_dropped
         if sample.n_rows:
-            state = merge_states(
-                state, state_of_chunk(sample, state, limits), limits, reader.runner
-            )
+            addition = state_of_chunk(sample, state, limits)
+            state = merge_states(state, addition, limits, reader.runner)
     return state, dropped
 
 
@@ -82,19 +80,24 @@ def _pieces(chunk: Any, weights: Any) -> Iterator[tuple[Any, Any]]:
         return
     if weights is not None and len(weights := as_array(weights, "weights")) != len(chunk):
         raise ValueError(f"There are {len(weights):,} weights for {len(chunk):,} rows. Match them.")
-    size = PIECE_VALUES // (1 if chunk.ndim == 1 else 8)
+    size = PIECE_VALUES // (1 if chunk.ndim == 1 else 8)  # the 8, for tables, is a convention
     for start in range(0, len(chunk), size):
-        yield (
-            chunk[start : start + size],
-            None if weights is None else weights[start : start + size],
-        )
+        rows = slice(start, start + size)
+        yield chunk[rows], None if weights is None else weights[rows]
+
+
+def _rows_seen(tally: Tally) -> int:
+    state, dropped = tally
+    return dropped if state is None else dropped + state.rows
 
 
 def join_tallies(limits: SketchLimits, one: Tally, two: Tally) -> Tally:
-    first, second = (two[0], None) if one[0] is None else (one[0], two[0])
-    if first is not None:
-        first = merge_states(first, second, limits) if second else merge_states(None, first, limits)
-    return first, one[1] + two[1]
+    """Both together, within the limits."""
+    (first, dropped), (second, more_dropped) = one, two
+    if second is None:
+        first, second = None, first
+    state = None if second is None else merge_states(first, second, limits)
+    return state, dropped + more_dropped
 
 
 def absorb(
@@ -103,20 +106,18 @@ def absorb(
     """The tally with all of the data added."""
     require_same_form(data, weights)
     if is_dask(data):
-        return join_tallies(
-            limits, tally, _sketch_blocks(data, weights, replace(reader, runner=SERIAL), limits)
-        )
+        blocks = _sketch_blocks(data, weights, replace(reader, runner=SERIAL), limits)
+        return join_tallies(limits, tally, blocks)
     pairs, total = _pieces(data, weights), None
     if isinstance(data, Iterator):
         if not (weights is None or isinstance(weights, Iterator)):
             raise TypeError(
                 "The data are an iterator. Pass their weights as one too, chunk by chunk."
             )
-        pairs = (
-            zip(data, itertools.repeat(None))
-            if weights is None
-            else zip(data, weights, strict=True)
-        )
+        if weights is None:
+            pairs = zip(data, itertools.repeat(None))
+        else:
+            pairs = zip(data, weights, strict=True)
     elif isinstance(data, np.ndarray) and data.size > PIECE_VALUES:
         total = len(data)
     else:
@@ -128,14 +129,18 @@ def absorb(
                     "The iterator gives tuples, but each item must be a chunk of rows. For rows, "
                     "pass a list of them; for weights, a second iterator."
                 )
-            seen = tally[1] + (tally[0].rows if tally[0] else 0)
+            seen = _rows_seen(tally)
             tally = _add(tally, reader, limits, chunk, part)
-            report(tally[1] + (tally[0].rows if tally[0] else 0) - seen)
+            report(_rows_seen(tally) - seen)
     return tally
 
 
 def _sketch_blocks(data: Any, weights: Any, reader: ChunkReader, limits: SketchLimits) -> Tally:
-    """One pass, unless a block unlike the rest made the cells coarser than the whole data want."""
+    """One pass, unless a block unlike the rest made the cells coarser than the whole data want.
+
+    A second pass is made only for cells over four times too wide, in a sketch with the memory for
+    four times as many.
+    """
 
     def read(limits: SketchLimits) -> Tally:
         return map_reduce(
