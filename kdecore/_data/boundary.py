@@ -56,7 +56,8 @@ class Boundary(NamedTuple):
         """Which intervals come within reach of the range of y, or of an image of that range."""
         span = np.array([y.min(), y.max()])
         ends = np.sort([image(span) for image in self.images(reach)])
-        return ((highs >= ends[:, :1] - reach) & (lows <= ends[:, 1:] + reach)).any(axis=0)
+        reached = (highs >= ends[:, :1] - reach) & (lows <= ends[:, 1:] + reach)
+        return np.asarray(reached.any(axis=0))
 
     def fold(self, y: Floats) -> Floats:
         """The values between the ends of which these are images."""
