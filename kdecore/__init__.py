@@ -4,9 +4,11 @@ from kdecore import core
 from kdecore._api.functions import density, plot_groups
 from kdecore._api.histogram import Histogram
 from kdecore._api.kde import KDE
+from kdecore._api.loading import load
 from kdecore._api.results import Band, Grid
 from kdecore._api.selection import BandwidthCurve, bandwidth_curve, select_bandwidth
 from kdecore._api.sketch import Sketch
+from kdecore._api.stored import publish as _publish
 from kdecore._kernels.catalogue import Kernel
 from kdecore._stats.bandwidth.column import BandwidthWarning
 
@@ -22,6 +24,9 @@ __all__ = [
     "bandwidth_curve",
     "core",
     "density",
+    "load",
     "plot_groups",
     "select_bandwidth",
 ]
+
+_publish(globals())

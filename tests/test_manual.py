@@ -31,8 +31,13 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(importlib.import_module(module))
-    assert attempted and not failed
+    """A public class names its package as its module, so examples are traced by their text."""
+    module = importlib.import_module(module)
+    source, runner = Path(module.__file__).read_text(encoding="utf-8"), doctest.DocTestRunner()
+    for test in doctest.DocTestFinder().find(module, module=False, globs=vars(module)):
+        if all(f">>> {example.source.splitlines()[0]}" in source for example in test.examples):
+            runner.run(test)
+    assert runner.tries >= source.count(">>> ") and not runner.failures
 
 
 def test_the_api_reference_is_current():

@@ -8,9 +8,13 @@ import numpy as np
 
 from kdecore._api.describe import describe_data
 from kdecore._api.distribution import Distribution
+from kdecore._api.files import State, finite, require
 from kdecore._api.fitting import read_dataset
 from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
 from kdecore._api.results import Band
+from kdecore._api.sketch_file import restore_axis
+from kdecore._api.states import axis_state, histogram_state, restore_histogram
+from kdecore._api.stored import Saved
 from kdecore._density.histogram import HistogramDensity
 from kdecore._input.checks import check_flag, check_number
 from kdecore._native.arrays import Array, Floats
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Histogram(Distribution):
+class Histogram(Distribution, Saved):
     """A density that is constant within each bin, in one or several dimensions.
 
     Bins are half-open and the last is closed, so counts equal `numpy.histogram`'s on the same
@@ -50,6 +54,7 @@ class Histogram(Distribution):
     """
 
     __slots__ = ("_facts", "_squares")
+    _FORMAT, _IN_STATE = "kdecore histogram", ("_axes", "_density", "_facts", "_squares")
     _density: HistogramDensity
 
     @suggests_options
@@ -83,6 +88,18 @@ class Histogram(Distribution):
         self._facts = describe_data(dataset)
         if inside < 1 - 1e-12:
             self._facts.append(f"{100 * (1 - inside):.2g}% outside the edges")
+
+    def _state(self) -> State:
+        state = {"axes": [axis_state(axis) for axis in self._axes], "facts": self._facts}
+        return {**state, **histogram_state(self._density), "squares": self._squares}
+
+    def _restore(self, state: State) -> None:
+        self._axes = tuple(map(restore_axis, state["axes"]))
+        self._density, self._facts = restore_histogram(state), list(map(str, state["facts"]))
+        self._squares = None
+        if state["squares"] is not None:
+            self._squares = finite(state["squares"], *self._density.counts.shape)
+            require(self._squares.min() >= 0)
 
     def _each_axis(self, arrays: list[Floats]) -> Any:
         shown = [axis.decode(x.copy()) for axis, x in zip(self._axes, arrays, strict=True)]

@@ -11,10 +11,13 @@ from numpy.typing import ArrayLike
 
 from kdecore._api.describe import describe_estimate
 from kdecore._api.distribution import Distribution, read_shares, refuse_negative
+from kdecore._api.files import State
 from kdecore._api.fitting import fit
 from kdecore._api.grids import evaluate_grid, read_grid
 from kdecore._api.options import NanPolicy, Options, Progress, suggests_options
 from kdecore._api.results import Band, Grid
+from kdecore._api.states import estimate_state, restore_estimate
+from kdecore._api.stored import Saved
 from kdecore._data.points import mesh
 from kdecore._density.kernel_density import MAX_DERIVATIVE_ORDER, KernelEstimate
 from kdecore._input.axes import find_axis
@@ -34,7 +37,7 @@ if TYPE_CHECKING:
 BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid
 
 
-class KDE(Distribution):
+class KDE(Distribution, Saved):
     """A kernel density estimate: the mean over the data of K((x - X) / h) / h.
 
     It is ready on construction and never changes, so it can be pickled and shared by threads.
@@ -88,6 +91,7 @@ class KDE(Distribution):
     """
 
     __slots__ = ("_reason",)
+    _FORMAT, _IN_STATE = "kdecore kde", ("_axes", "_density", "_reason")
     _density: KernelEstimate
 
     @suggests_options
@@ -120,6 +124,12 @@ class KDE(Distribution):
     def _hold(self, estimate: KernelEstimate, reason: str) -> KDE:
         self._density, self._axes, self._reason = estimate, estimate.data.axes, reason
         return self
+
+    def _state(self) -> State:
+        return {**estimate_state(self._density), "reason": self._reason}
+
+    def _restore(self, state: State) -> None:
+        self._hold(restore_estimate(state), str(state["reason"]))
 
     @property
     def bandwidth(self) -> Any:

@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._api.sketch_file import load_sketch, save_sketch
+from kdecore._api.files import State, read_file, write_file
+from kdecore._api.sketch_file import file_axis_state, restore_tally, tally_state
+from kdecore._api.states import axis_state
+from kdecore._api.stored import Saved
 from kdecore._data.sketch_state import SketchLimits
 from kdecore._data.streams import ChunkReader, Tally, absorb, join_tallies
 from kdecore._input.checks import check_number, read_runner
@@ -15,7 +18,7 @@ from kdecore._input.reading import require_one_kind
 MIN_MEMORY = 10**6
 
 
-class Sketch:
+class Sketch(Saved):
     """A data of one or two columns, of bounded size, that is built in one pass.
 
     Pass it to `KDE`, `density`, `select_bandwidth` or `Histogram` in place of the data. They keep
@@ -37,6 +40,7 @@ class Sketch:
     """
 
     __slots__ = ("_limits", "_tally")
+    _FORMAT, _IN_STATE = "kdecore sketch", __slots__
 
     def __init__(self, memory: float = SketchLimits().memory, step: Any = None) -> None:
         memory = int(check_number("memory", memory, MIN_MEMORY - 1))
@@ -90,15 +94,22 @@ class Sketch:
 
     def save(self, path: Any) -> None:
         """Write the sketch to exactly this path. It is replaced whole or not at all."""
-        save_sketch(path, self._tally, self._limits)
+        state = {**self._limits._asdict(), **tally_state(self._tally, file_axis_state)}
+        write_file(path, self._FORMAT, state)
 
     @staticmethod
     def load(path: Any) -> Sketch:
         """Read a sketch that `save` wrote."""
-        tally, limits = load_sketch(path)
-        sketch = Sketch(*limits)
-        sketch._tally = tally
-        return sketch
+        return read_file(path, "sketch", {Sketch._FORMAT: Sketch._from_state})
+
+    def _state(self) -> State:
+        """That of the file, with the two things that it leaves out: exact axes, and `ordered`."""
+        state = {**self._limits._asdict(), **tally_state(self._tally, axis_state)}
+        return {**state, "ordered": self._tally[0] is not None and self._tally[0].ordered}
+
+    def _restore(self, state: State) -> None:
+        Sketch.__init__(self, state["memory"], state["step"])
+        self._tally = restore_tally(state)
 
     def __repr__(self) -> str:
         state = self._tally[0]

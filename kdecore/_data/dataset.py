@@ -15,12 +15,13 @@ from kdecore._data.moment_bins import MomentBins
 from kdecore._data.points import Points
 from kdecore._input.axes import Axis
 from kdecore._input.box import Box
-from kdecore._input.sample import AS_PASSED, WeightKind
+from kdecore._input.sample import AS_PASSED, Sample, WeightKind
 from kdecore._kernels.functions import KernelFunction
 from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 
 if TYPE_CHECKING:
+    from kdecore._data.sketch_state import SketchState
     from kdecore._data.statistics import Statistics
 
 
@@ -42,6 +43,7 @@ class Dataset(ABC):
     n_dropped: int  # the rows that were missing or weighed nothing
     n_points: int  # of `points()`, which a sum's cost follows
     provenance = AS_PASSED
+    prebin = False  # see `in_memory`
     edge_grain = 0.0  # a histogram's edges must be multiples of this, unless it is 0
 
     def __init__(
@@ -75,6 +77,10 @@ class Dataset(ABC):
     @abstractmethod
     def rows(self, purpose: str) -> Points:
         """The rows themselves, or an error that says that `purpose` needs them."""
+
+    @abstractmethod
+    def contents(self) -> Sample | SketchState:
+        """What it was made from, to be stored."""
 
     @abstractmethod
     def subsample(self) -> Floats:

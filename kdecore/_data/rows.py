@@ -69,6 +69,9 @@ class Rows(Dataset):
     def rows(self, purpose: str) -> Points:
         return self._points
 
+    def contents(self) -> Sample:
+        return self.sample
+
     def subsample(self) -> Floats:
         return strided_subsample(self.sample.values).astype(float)
 
@@ -113,7 +116,7 @@ class LongColumn(Rows):
 
     def __init__(self, sample: Sample, boundaries: Sequence[Boundary], prebin: bool) -> None:
         super().__init__(sample, boundaries)
-        self._prebin = prebin
+        self.prebin = prebin
         self._bins: dict[float, MomentBins] = {}
 
     @lazy
@@ -130,7 +133,7 @@ class LongColumn(Rows):
     def moment_bins(self, step: float) -> MomentBins:
         step = power_of_two(step)
         if step not in self._bins:
-            from_fine = self._prebin and self.fine_bins.step <= step
+            from_fine = self.prebin and self.fine_bins.step <= step
             self._bins[step] = (
                 self.fine_bins.coarsen(step) if from_fine else super().moment_bins(step)
             )

@@ -87,6 +87,9 @@ class Sketched(Dataset):
             f"{purpose} needs the rows, which a sketch does not keep. Use data in memory."
         )
 
+    def contents(self) -> SketchState:
+        return self.state
+
     @lazy
     def squared(self) -> Dataset:
         if not self.has_sampling_weights:
