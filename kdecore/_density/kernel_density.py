@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from kdecore._sums.problem import Method
 
 MAX_DERIVATIVE_ORDER = 6  # each order needs ten times the accuracy, and this reaches MIN_TOL
 MIN_CONDITIONAL_WEIGHT = 1e-150  # of the heaviest row's: a lighter one's square would underflow
+MIN_LOG_SCALE = -600  # floats end near exp(-708), which leaves room for a small sum as a factor
 
 
 class SumSettings(NamedTuple):
@@ -139,6 +141,16 @@ class KernelDensity(KernelEstimate):
     def pdf(self, x: Floats) -> Floats:
         y, log_jacobian = self.pull_back(x)
         return per_unit(self.evaluate(self.sum, y), log_jacobian)
+
+    def bulk_pdf(self, x: Floats, log_unit: float) -> Floats:
+        """The density over exp(`log_unit`), where it is quick to get within 100 `tol` of itself.
+
+        The tails, which need `logpdf`, get NaN. A unit near the height of one row's kernel keeps
+        the values within the range of floats, however many columns there are.
+        """
+        y, log_jacobian = self.pull_back(x)
+        scale = math.exp(max(self.sum.log_scale - log_unit, MIN_LOG_SCALE))
+        return per_unit(self.sum.bulk_at(y, scale), log_jacobian)
 
     def pdf_on_grid(self, axes: list[Floats], even: bool) -> Floats:
         if even and len(axes) > 1 and not self.settings.relative:

@@ -5,7 +5,10 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("Install scikit-learn, or kdecore's `classify` extra.") from error
 
+from kdecore._api.stored import publish as _publish
 from kdecore.classify._joint import KDEClassifier
 from kdecore.classify._naive import KernelNaiveBayes
 
 __all__ = ["KDEClassifier", "KernelNaiveBayes"]
+
+_publish(globals())

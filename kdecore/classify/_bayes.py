@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from kdecore._api.stored import Pickled
 from kdecore._input.align import align_to_features, is_default, row_index
 from kdecore._input.arrays import fill_gaps, read_array
 from kdecore._input.axes import as_array, factorize
@@ -24,7 +25,7 @@ from kdecore._native.arrays import Array, Floats
 from kdecore.classify._densities import Classes, Settings
 
 
-class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
+class BayesClassifier(Pickled, ClassifierMixin, BaseEstimator, ABC):
     """What the two classifiers share."""
 
     classes_: Array
@@ -56,7 +57,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Estimate each class's density. `sample_weight` counts how often each row occurs."""
-        before = self.__dict__.copy()
+        before = dict(vars(self))
         try:
             settings = self._settings()
             columns, rows = self._read(X, reset=True)
@@ -65,8 +66,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
             self.classes_, classes = _read_classes(y, sample_weight, rows, type(self).__name__)
             self.class_prior_ = _read_priors(self.priors, self.classes_.tolist(), classes.sizes)
             self._fit_densities(columns, classes, settings)
-        except BaseException:
-            self.__dict__ = before  # a failed fit changes nothing
+        except BaseException:  # a failed fit changes nothing
+            for name in vars(self).keys() - before.keys():
+                delattr(self, name)
+            for name, value in before.items():
+                setattr(self, name, value)
             raise
         return self
 
@@ -114,8 +118,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         scores = self._log_likelihoods(X)
         scores += priors
         highest = scores.max(axis=0)
-        if len(void := np.flatnonzero(highest == -np.inf)):
-            scores[:, void], highest[void] = priors, priors.max()
+        ruled_out = np.flatnonzero(highest == -np.inf)
+        scores[:, ruled_out], highest[ruled_out] = priors, priors.max()
         scores -= highest
         return scores
 
@@ -163,7 +167,8 @@ def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Arr
         raise ValueError(f"y has {len(y):,} labels for {rows:,} rows. Pass one for each row.")
     codes, found = factorize(y, "y")
     labels = np.fromiter(found, y.dtype)
-    if (missing := np.count_nonzero(codes < 0)) or (y.dtype.kind == "f" and np.isinf(labels).any()):
+    missing = np.count_nonzero(codes < 0)
+    if missing or (y.dtype.kind == "f" and np.isinf(labels).any()):
         raise ValueError(f"y has NaN, missing or infinite labels ({missing:,} missing). Drop them.")
     if y.dtype.kind in "fc":
         check_classification_targets(y)
@@ -174,13 +179,15 @@ def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Arr
             raise ValueError("Every sample_weight is zero. Pass at least one positive weight.")
         # Counts add up to the effective n or more. Shares, as from boosting, are raised to it.
         shares = weights / weights.max()
-        if (factor := shares.sum() / np.square(shares).sum()) > weights.max():
-            weights = shares * factor
+        largest_count = shares.sum() / np.square(shares).sum()  # with which they add up to it
+        if largest_count > weights.max():
+            weights = shares * largest_count
         codes = np.where(weights > 0, codes, -1)
     order = np.arange(len(labels))
     with suppress(TypeError):  # labels that cannot be compared keep the order they came in
         order = np.argsort(labels)
-    members = {k: index for k in order if len(index := np.flatnonzero(codes == k))}
+    members = {k: np.flatnonzero(codes == k) for k in order}
+    members = {k: index for k, index in members.items() if len(index)}
     counts = [None if weights is None else weights[index] for index in members.values()]
     return labels[list(members)], Classes(list(members.values()), counts)
 

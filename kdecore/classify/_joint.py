@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from kdecore._api.files import State
+from kdecore._api.sketch_file import restore_axis
+from kdecore._api.states import axis_state
 from kdecore._input.arrays import fill_gaps
 from kdecore._input.axes import Axis, as_array
 from kdecore._native.arrays import Array, Floats
@@ -51,6 +54,18 @@ class KDEClassifier(BayesClassifier):
     ['a', 'b']
     """
 
+    _IN_STATE = ("_axes", "_densities")
+
+    def _state(self) -> State:
+        if not hasattr(self, "_densities"):
+            return {}
+        return {"axes": [axis_state(axis) for axis in self._axes], **self._densities.state()}
+
+    def _restore(self, state: State) -> None:
+        if "axes" in state:
+            self._axes = [restore_axis(entry) for entry in state["axes"]]
+            self._densities = Densities.restore(state)
+
     def _check_matrix(self, X: Any) -> Array:
         filled = fill_gaps(X) if np.ma.is_masked(X) else X
         return check_array(filled, ensure_all_finite=False, estimator=self)
@@ -68,11 +83,12 @@ class KDEClassifier(BayesClassifier):
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
         names = self._names or [None] * len(columns)
         self._axes = list(map(Axis.of, columns, names))
-        self._densities = Densities(self._encode(columns), self._axes, classes, settings)
+        self._densities = Densities.estimate(self._encode(columns), self._axes, classes, settings)
         self.bandwidths_ = self._densities.bandwidths
 
     def _encode(self, columns: list[Any]) -> list[Any]:
         return [axis.encode(column, "X") for axis, column in zip(self._axes, columns, strict=True)]
 
     def _log_likelihoods(self, X: Any) -> Floats:
-        return self._densities.logs(np.array(self._encode(self._read(X, False)[0]), dtype=float))
+        columns, _ = self._read(X, reset=False)
+        return self._densities.logs(np.array(self._encode(columns), dtype=float))

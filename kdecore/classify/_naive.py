@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from kdecore._api.files import State
+from kdecore._api.states import restore_runner, runner_state
 from kdecore._input.arguments import per_column
 from kdecore._input.axes import Axis, find_axis
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import SERIAL, Runner
 from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._densities import Classes, Settings
-from kdecore.classify._features import fit_feature
+from kdecore.classify._features import fit_feature, restore_feature
 
 VALUE_COST = 5  # nanoseconds for one value of one feature
 THREADED_ROWS = 50_000  # with fewer, the time goes to Python, which threads do not speed up
 BLOCK_VALUES = 2**19  # rows times classes at a time, which bounds the memory
+MIN_BLOCK_ROWS = 2**15  # with many classes, so that each call still repays its set-up
 
 
 class KernelNaiveBayes(BayesClassifier):
@@ -40,6 +43,19 @@ class KernelNaiveBayes(BayesClassifier):
     array([0, 1])
     """
 
+    _IN_STATE = ("_features", "_runner")
+
+    def _state(self) -> State:
+        if not hasattr(self, "_features"):
+            return {}
+        features = [feature.state() for feature in self._features]
+        return {"features": features, **runner_state(self._runner)}
+
+    def _restore(self, state: State) -> None:
+        if "features" in state:
+            self._features = [restore_feature(feature) for feature in state["features"]]
+            self._runner = restore_runner(state)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -54,7 +70,9 @@ class KernelNaiveBayes(BayesClassifier):
         known = self._names or [None] * len(columns)
         bandwidths = per_column("bandwidth", settings.bandwidth, known, "auto")
         self._runner = _over_features(settings.runner, len(columns[0]), len(columns))
-        if self._runner is settings.runner:
+        if (
+            self._runner is settings.runner
+        ):  # the threads go to the features, not to each one's rows
             settings = settings._replace(runner=SERIAL)
 
         def work(part: slice) -> list[Any]:
@@ -72,8 +90,8 @@ class KernelNaiveBayes(BayesClassifier):
             self.intercept_ = _against_first(np.log(self.class_prior_))[()]
 
     def _log_likelihoods(self, X: Any) -> Floats:
-        columns, rows = self._read(X, False)
-        size = max(BLOCK_VALUES // len(self.classes_), 2**15)
+        columns, rows = self._read(X, reset=False)
+        size = max(BLOCK_VALUES // len(self.classes_), MIN_BLOCK_ROWS)
 
         def work(total: Floats, part: slice) -> None:
             for feature, column in zip(self._features[part], columns[part], strict=True):
@@ -95,9 +113,11 @@ class KernelNaiveBayes(BayesClassifier):
         Summed over features and added to `intercept_`, the terms give the model's log-odds.
         """
         check_is_fitted(self)
-        pairs = zip(self._features, self._read(X, False)[0], strict=True)
+        columns, _ = self._read(X, reset=False)
+        pairs = zip(self._features, columns, strict=True)
         logs = np.stack([feature.logs(feature.encode(column)) for feature, column in pairs], axis=2)
-        logs[:, (logs.sum(axis=2) == -np.inf).all(axis=0)] = 0  # the priors decide such a row
+        all_ruled_out = (logs.sum(axis=2) == -np.inf).all(axis=0)
+        logs[:, all_ruled_out] = 0  # the priors decide such a row
         terms = _against_first(logs)
         return terms if terms.ndim == 2 else np.moveaxis(terms, 0, -1)
 

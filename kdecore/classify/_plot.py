@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from kdecore._plot.views import TEXT, View, add_legend
 from kdecore.classify._features import Categorical, Continuous
 
 SHOWN = np.array([0.01, 0.99])  # of each class's data; beyond them a curve is mostly noise
-MAX_LEVELS = 30
+MAX_LEVELS = 30  # more names than this do not fit along a panel
+PANELS_ACROSS = 4  # at 3 inches each, the width of a screen
+CURVE_POINTS = 400  # over one for each pixel of a panel
 
 
 def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -> Array:
     if axes is None:
-        across = min(len(features), 4)
-        down = -(-len(features) // across)
+        across = min(len(features), PANELS_ACROSS)
+        down = math.ceil(len(features) / across)
         figure = pyplot.figure(figsize=(3 * across, 2.5 * down), layout="constrained")
         axes = [figure.add_subplot(down, across, j + 1) for j in range(len(features))]
     axes = np.ravel(axes)
@@ -32,18 +35,17 @@ def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -
             ax.set_xticks(x, names, rotation=30, ha="right", **TEXT)
             ax.set_xlabel(str(feature.name), **TEXT)
         else:
-            fits = feature.densities.fits.values()
-            ends = [fit.data.statistics.rough_quantiles(SHOWN) for fit in fits] or [SHOWN]
-            x = np.linspace(np.min(ends), np.max(ends), 400)
+            densities = feature.densities.by_class.values()
+            ends = [density.features.rough_quantiles(SHOWN) for density in densities] or [SHOWN]
+            x = np.linspace(np.min(ends), np.max(ends), CURVE_POINTS)
             view = View(ax, "x", feature.axis, x[-1] - x[0])
             places = view.place(x)
             view.dress()
         logs = feature.logs(x)
+        style = "o" if isinstance(feature, Categorical) else "-"
         for label, row in zip(classes[1:], logs[1:], strict=True):
             with np.errstate(invalid="ignore"):
-                (line,) = ax.plot(
-                    places, row - logs[0], "o" if isinstance(feature, Categorical) else "-"
-                )
+                (line,) = ax.plot(places, row - logs[0], style)
             if len(classes) > 2 and ax is axes[0]:
                 add_legend(ax, line, label)
         ax.axhline(0, color="0.7", lw=0.8)
