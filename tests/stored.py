@@ -20,6 +20,10 @@ FEATURES = pd.DataFrame(
 )
 
 
+class NotedKDE(kc.KDE):
+    """A user's subclass, which `nested.pkl` names."""
+
+
 def recorded():
     """For each stored name, the points that were asked about and the answers."""
     return json.loads((FOLDER / "answers.json").read_text())
