@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import kdecore
-from kdecore import classify, core
+from kdecore import classify, core, migrate
 
 PAGE = Path(__file__).with_name("api.md")
 
@@ -44,7 +44,7 @@ def members(kind: type) -> list[str]:
 
 def render() -> str:
     sections = ["# API reference\n\n`build_api.py` writes this page from the docstrings."]
-    for module in (kdecore, classify, core):
+    for module in (kdecore, classify, core, migrate):
         for name in module.__all__:
             thing = getattr(module, name)
             if inspect.ismodule(thing):
