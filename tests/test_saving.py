@@ -274,7 +274,8 @@ def test_a_classifier_answers_as_it_did(kind, way, tmp_path):
 
 def test_estimates_travel_to_dask_workers_and_back():
     kde, model = kc.KDE(X), KDEClassifier().fit(XY, LATE)
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with Client(n_workers=1, threads_per_worker=1, **local) as client:
         returned = client.gather(client.map(copy.copy, [kde, model]))
     assert_allclose(returned[0].pdf(X), kde.pdf(X), rtol=1e-12)
