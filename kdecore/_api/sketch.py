@@ -7,7 +7,10 @@ import os
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kdecore._api.sketch_file import load_sketch, save_sketch
+from kdecore._api.files import State, read_file, write_file
+from kdecore._api.sketch_file import file_axis_state, restore_tally, tally_state
+from kdecore._api.states import axis_state
+from kdecore._api.stored import Saved
 from kdecore._api.types import Data, NanPolicy, Progress, Weights
 from kdecore._data.sketch_state import SketchLimits
 from kdecore._data.streams import ChunkReader, Tally, absorb, join_tallies
@@ -17,7 +20,7 @@ from kdecore._input.reading import require_one_kind
 MIN_MEMORY = 10**6
 
 
-class Sketch:
+class Sketch(Saved):
     """A summary of one or two columns, of bounded size, that is built in one pass.
 
     Pass it to `KDE`, `density`, `select_bandwidth` or `Histogram` in place of the data. They keep
@@ -40,6 +43,7 @@ class Sketch:
     """
 
     __slots__ = ("_limits", "_tally")
+    _FORMAT, _IN_STATE = "kdecore sketch", __slots__
 
     def __init__(
         self, memory: float = SketchLimits().memory, step: ArrayLike | None = None
@@ -139,7 +143,8 @@ class Sketch:
         OSError
             If the file cannot be written.
         """
-        save_sketch(path, self._tally, self._limits)
+        state = {**self._limits._asdict(), **tally_state(self._tally, file_axis_state)}
+        write_file(path, self._FORMAT, state)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Sketch:
@@ -160,10 +165,16 @@ class Sketch:
         ValueError
             If the file is damaged, is not a sketch, or has a newer format.
         """
-        tally, limits = load_sketch(path)
-        sketch = Sketch(*limits)
-        sketch._tally = tally
-        return sketch
+        return read_file(path, "sketch", {Sketch._FORMAT: Sketch._from_state})
+
+    def _state(self) -> State:
+        """That of the file, with the two things that it leaves out: exact axes, and `ordered`."""
+        state = {**self._limits._asdict(), **tally_state(self._tally, axis_state)}
+        return {**state, "ordered": self._tally[0] is not None and self._tally[0].ordered}
+
+    def _restore(self, state: State) -> None:
+        Sketch.__init__(self, state["memory"], state["step"])
+        self._tally = restore_tally(state)
 
     def __repr__(self) -> str:
         state = self._tally[0]
