@@ -49,9 +49,9 @@ def load_pickle(path: FilePath, loader: Callable[[BinaryIO], Any] = pickle.load)
 
     Parameters
     ----------
-    path : str or path-like
+    path
         The file. kdecore's objects may lie anywhere within it, as in a list or a pipeline.
-    loader : callable
+    loader
         What reads the open file: `pickle.load`, or `joblib.load` for one that joblib wrote.
 
     Returns

@@ -218,13 +218,13 @@ cdef inline void search(
 
 
 def add_counts(
-    const double[::1] x, const double[::1] weights, const double[::1] edges, double blur,
+    const double[::1] x, const double[::1] weights, const double[::1] edges, double unevenness,
     double[::1] counts, int[::1] found,
 ):
     """Add to the `counts` of half-open bins, or list each value's bin in `found`.
 
-    Values with no bin get one more. The edges end with a NaN, and are within `blur` bins of being
-    evenly spaced. Returns the extent of x.
+    Values with no bin get one more. The edges end with a NaN, and are within `unevenness` bins of
+    being evenly spaced. Returns the extent of x.
     """
     cdef Extent seen = Extent(ZERO + INFINITY, ZERO - INFINITY, ZERO)
     cdef double spare[BLOCK]
@@ -232,7 +232,7 @@ def add_counts(
     cdef int cell[BLOCK]
     cdef const double *block
     cdef int c, bins = <int>edges.shape[0] - 2
-    cdef double low = edges[0], inverse = bins / (edges[bins] - low), clear = 0.5 - blur
+    cdef double low = edges[0], inverse = bins / (edges[bins] - low), clear = 0.5 - unevenness
     cdef Py_ssize_t first = 0, n, j
     with nogil:
         while first < x.shape[0]:
@@ -240,10 +240,10 @@ def add_counts(
             block = whole_block(x, first, spare)
             for j in range(BLOCK // 8):
                 prefetch(block + AHEAD + 8 * j)
-            if place(block, low, inverse, bins, cell, offset, &seen, clear) or blur >= 0.25:
+            if place(block, low, inverse, bins, cell, offset, &seen, clear) or unevenness >= 0.25:
                 # Near an edge, only a comparison with the edge itself is exact.
                 look_for_nonfinite(block, &seen)
-                if blur >= 0.25:
+                if unevenness >= 0.25:
                     search(block, &edges[0], bins, cell)
                 for j in range(BLOCK):
                     c = cell[j] - (block[j] < edges[cell[j]])

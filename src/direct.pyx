@@ -7,7 +7,7 @@ from images cimport (
     multiply_images, multiply_mass, multiply_series, reaches,
 )
 from shapes cimport (
-    PIECES, SIDE, TILE, add_squares, evaluate, exp_near_zero, has_exponent, is_bell, least,
+    PIECES, SIDE, TILE, add_squares, evaluate, exp_near_zero, has_exponent, is_gaussian, least,
     multiply_factor, split_exponent,
 )
 from vectors cimport LANES, add_up, load, store
@@ -111,7 +111,7 @@ cdef double add_tile(
         else:
             if has_exponent(shape):
                 add_squares(at, x, n, 1 / h, squares)
-            if not is_bell(shape):
+            if not is_gaussian(shape):
                 multiply_factor(shape, at, x, n, h, factor)
 
     if shifted:

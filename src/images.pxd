@@ -8,7 +8,7 @@
 from libc.math cimport INFINITY, M_PI, cos, fabs, isfinite
 
 from shapes cimport (
-    PIECES, SIDE, TILE, evaluate, exp_negative, has_exponent, is_bell, multiply_factor,
+    PIECES, SIDE, TILE, evaluate, exp_negative, has_exponent, is_gaussian, multiply_factor,
 )
 
 cdef enum:
@@ -108,7 +108,7 @@ cdef inline void multiply_images(
         else:
             for j in range(n):
                 term[j] = 1
-        if not is_bell(shape):
+        if not is_gaussian(shape):
             multiply_factor(shape, query, moved, n, h, term)
         for j in range(n):
             total[j] += term[j]

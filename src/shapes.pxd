@@ -71,7 +71,7 @@ cdef inline void horner(
         k -= 1
 
 
-cdef inline bint is_bell(const double *shape) noexcept nogil:
+cdef inline bint is_gaussian(const double *shape) noexcept nogil:
     """Whether the function is exp(-u**2 / 2) and no more."""
     return shape[PIECES] == 0 and shape[TERMS] == 0 and shape[SIDE] == 0
 
@@ -150,5 +150,5 @@ cdef inline void evaluate(
     else:
         for j in range(n):
             out[j] = 1
-    if not is_bell(shape):
+    if not is_gaussian(shape):
         multiply_factor(shape, query, x, n, h, out)

@@ -96,7 +96,7 @@ cdef inline vector dot_row(const double *row, const double *weights) noexcept no
     return value
 
 
-def spread(
+def scatter(
     const double[:, :] x, const double[::1] weights, const double[:, ::1] basis, int order,
     const double[::1] origin, const double[::1] step, double margin, double[:, :, ::1] lattice,
 ):
@@ -132,7 +132,7 @@ def spread(
             first += n
 
 
-def read(
+def interpolate(
     const double[:, :] x, const double[:, ::1] basis, int order, const double[::1] origin,
     const double[::1] step, const double[:, :, ::1] lattice, double floor, double under,
     double[::1] out,
@@ -180,11 +180,11 @@ def read(
     return missed
 
 
-def read_pieces(
+def interpolate_pieces(
     const double[:] x, const double[:, ::1] pieces, double origin, double step, double floor,
     double under, double[::1] out,
 ):
-    """As `read` in one dimension, from each cell's polynomial. The last cell's is NaN."""
+    """As `interpolate` in one dimension, from each cell's polynomial. The last cell's is NaN."""
     cdef double offset[BLOCK]
     cdef int cell[BLOCK]
     cdef double *values

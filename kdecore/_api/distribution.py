@@ -41,7 +41,8 @@ class Distribution:
     def _require_one_column(self, what: str) -> None:
         if (d := self._density.d) > 1:
             raise ValueError(
-                f"{what} is for one column, and the data have {d}. Take a `marginal` of a KDE, or pass one column."
+                f"{what} is for one column, and the data have {d}. "
+                "Take a `marginal` of a KDE, or pass one column."
             )
 
     def pdf(self, x: Queries) -> Floats:

@@ -13,7 +13,7 @@ def load(path: FilePath) -> KDE | Histogram | Sketch:
 
     Parameters
     ----------
-    path : str or path-like
+    path
         The file, from this release or an earlier one.
 
     Returns

@@ -74,7 +74,7 @@ def restore_estimate(state: State) -> KernelEstimate:
     domains = [_restore_domain(entry) for entry in state["domains"]]
     data = _restore_data(state, domains)
     for domain, low, high in zip(domains, *data.scan(), strict=True):
-        require(domain.transform or domain.holds(low, high))
+        require(domain.transform or domain.contains(low, high))
     kernel = Kernel(state["kernel"], state["order"])
     options = Options({"kernel": kernel, "method": state["method"], "tol": state["tol"]})
     settings = options.settings._replace(relative=bool(state["relative"]))

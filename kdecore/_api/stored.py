@@ -69,7 +69,7 @@ class Saved(Pickled):
 
         Parameters
         ----------
-        path : str or path-like
+        path
             Where to write, with no suffix added. A file there is replaced whole or not at all.
 
         Raises

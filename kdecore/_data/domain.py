@@ -67,7 +67,7 @@ class Domain:
         below = x <= self.low if low_is_open else x < self.low
         return below | (x >= self.high if self.transform == "logit" else x > self.high)
 
-    def holds(self, low: float, high: float) -> bool:
+    def contains(self, low: float, high: float) -> bool:
         """Whether a whole range has density."""
         if self.transform:
             return low <= high and not self.lacks(np.array([low, high])).any()
@@ -119,7 +119,7 @@ def _read_domain(axis: Axis, bounds: tuple[Any, Any], period: Any, transform: An
     if transform is None:
         return Domain(low, high)
     transform = check_choice("transform", transform, ("log", "logit"))
-    if axis.origin or axis.holds.endswith("datetimes"):
+    if axis.origin or axis.value_kind.endswith("datetimes"):
         raise ValueError(
             f"A {transform} transform does not apply to datetimes, or to integers beyond 2**52. "
             "Subtract an origin first."
@@ -139,7 +139,7 @@ def onto_kernel_scale(sample: Sample, domains: Sequence[Domain]) -> Sample:
         return sample
     moves = any(domain.transform for domain in domains)
     for j, (domain, low, high) in enumerate(zip(domains, *sample.scan(), strict=True)):
-        if not domain.holds(low, high):
+        if not domain.contains(low, high):
             if not domain.periodic:
                 raise _outside(sample, j, domain)
             moves = True
@@ -163,7 +163,7 @@ def confine(x: Floats, domains: Sequence[Domain]) -> tuple[Floats, Array | None]
         if domain == WHOLE_LINE or not x.size:
             continue
         column = np.ascontiguousarray(x[j])
-        if domain.holds(*_native.binning.extent(column)):
+        if domain.contains(*_native.binning.extent(column)):
             continue
         lacking = np.isinf(column) if domain.periodic else domain.lacks(column)
         outside = lacking if outside is None else outside | lacking

@@ -27,7 +27,7 @@ def scatter(
     full = (1,) * (3 - points.d) + tuple(shape)
 
     def work(lattice: Floats, rows: slice) -> None:
-        _native.splines.spread(
+        _native.splines.scatter(
             *points.part(rows), spline_basis(order), order, origin, step, margin, lattice
         )
 
@@ -62,10 +62,10 @@ def interpolate(
     def work(rows: slice) -> int:
         if pieces is not None:
             start, width = origin.item(), step.item()
-            return _native.splines.read_pieces(
+            return _native.splines.interpolate_pieces(
                 queries[0, rows], pieces, start, width, floor, under, out[rows]
             )
-        return _native.splines.read(
+        return _native.splines.interpolate(
             queries[:, rows], basis, order, origin, step, full, floor, under, out[rows]
         )
 

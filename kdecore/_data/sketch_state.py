@@ -200,7 +200,7 @@ def _same_name(one: Hashable, two: Hashable) -> bool:
 
 def _require_alike(one: SketchState, two: SketchState) -> None:
     def kinds(state: SketchState) -> list[str]:
-        return [axis.holds for axis in state.axes]
+        return [axis.value_kind for axis in state.axes]
 
     if kinds(one) != kinds(two):
         raise ValueError(

@@ -75,10 +75,10 @@ class KernelFeatures(Features):
         self, low: float, high: float, step: float, min_count: int
     ) -> tuple[Floats, bool]:
         h = self.h
-        # At `silent` beyond a stretch the kernel is 0 in float64, so a long gap adds no area.
-        near, silent = VISIBLE_REACH * h, (GAUSSIAN_UNDERFLOW_RADIUS + 1 - VISIBLE_REACH) * h
+        # At `vanished` beyond a stretch the kernel is 0 in float64, so a long gap adds no area.
+        near, vanished = VISIBLE_REACH * h, (GAUSSIAN_UNDERFLOW_RADIUS + 1 - VISIBLE_REACH) * h
         if self.function.is_compact:
-            near, silent = h + 4 * step, 0.0
+            near, vanished = h + 4 * step, 0.0
         points = self.data.points(max(step, h / 16)).sorted()
         x = (
             reflect_points(points, [self.boundary], [near]).x[0]
@@ -106,5 +106,5 @@ class KernelFeatures(Features):
         index = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         steps = (stops - starts) / np.maximum(sizes - 1, 1)
         dense = np.repeat(starts, sizes) + index * np.repeat(steps, sizes)
-        nodes = np.concatenate([dense, starts - silent, stops + silent, [low, high]])
+        nodes = np.concatenate([dense, starts - vanished, stops + vanished, [low, high]])
         return np.unique(nodes.clip(low, high)), False

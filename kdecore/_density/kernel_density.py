@@ -155,7 +155,7 @@ class KernelDensity(KernelEstimate):
     def pdf_on_grid(self, axes: list[Floats], even: bool) -> Floats:
         if even and len(axes) > 1 and not self.settings.relative:
             pairs = zip(self.domains, axes, strict=True)
-            if all(domain.holds(axis[0], axis[-1]) for domain, axis in pairs):
+            if all(domain.contains(axis[0], axis[-1]) for domain, axis in pairs):
                 return self.sum.on_even_grid(axes)
         return super().pdf_on_grid(axes, even)
 

@@ -71,7 +71,7 @@ class Axis:
         return "the data" if self.name is None else repr(self.name)
 
     @property
-    def holds(self) -> str:
+    def value_kind(self) -> str:
         """The kind of values, for messages."""
         return "numbers"
 

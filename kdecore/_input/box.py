@@ -23,7 +23,7 @@ class Box(NamedTuple):
     def intersect(self, other: Box) -> Box:
         return Box(list(map(max, self.low, other.low)), list(map(min, self.high, other.high)))
 
-    def holds(self, x: Floats) -> Array:
+    def contains(self, x: Floats) -> Array:
         """Which of (d, m) points lie in the box."""
         inside = (x[0] >= self.low[0]) & (x[0] <= self.high[0])
         for column, low, high in zip(x[1:], self.low[1:], self.high[1:], strict=True):

@@ -104,7 +104,7 @@ class TimeAxis(Axis):
         return TimeAxis(name, origin, False, times.dtype.kind, unit, zone, library)
 
     @property
-    def holds(self) -> str:
+    def value_kind(self) -> str:
         zoned = "" if self.zone is None else "zoned "
         return "timedeltas" if self.kind == "m" else f"{zoned}datetimes"
 

@@ -14,7 +14,7 @@ def add_counts(
     x: Floats,
     weights: Floats | None,
     edges: Floats,
-    blur: float,
+    unevenness: float,
     counts: Floats | None,
     found: Array | None,
 ) -> tuple[float, float]: ...

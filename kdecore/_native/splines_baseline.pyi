@@ -1,6 +1,6 @@
 from kdecore._native.arrays import Floats
 
-def spread(
+def scatter(
     x: Floats,
     weights: Floats | None,
     basis: Floats,
@@ -10,7 +10,7 @@ def spread(
     margin: float,
     lattice: Floats,
 ) -> None: ...
-def read(
+def interpolate(
     x: Floats,
     basis: Floats,
     order: int,
@@ -21,6 +21,6 @@ def read(
     under: float,
     out: Floats,
 ) -> int: ...
-def read_pieces(
+def interpolate_pieces(
     x: Floats, pieces: Floats, origin: float, step: float, floor: float, under: float, out: Floats
 ) -> int: ...

@@ -63,7 +63,7 @@ def draw_curve(
     if rug is not None:
         ticks = view.place(rug[(rug >= ends[0]) & (rug <= ends[1])])
         ax.vlines(ticks, 0, 0.03, transform=ax.get_xaxis_transform(), colors=color, lw=0.5)
-    view.dress()
+    view.format_axis()
     ax.set_ylabel(f"density per {view.per}" if view.per else "density")
     if given_range is None or common:
         note_cropped(ax, hidden_share(density, ends), color)

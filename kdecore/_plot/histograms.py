@@ -53,7 +53,7 @@ def draw_histogram(
         if label is not None:
             add_legend(ax, steps, label)
     for view in views:
-        view.dress()
+        view.format_axis()
     if counts[kept].size < counts.size:
         note_cropped(ax, 1 - counts[kept].sum() / counts.sum(), color)
     return ax

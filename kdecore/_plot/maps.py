@@ -71,7 +71,7 @@ def draw_map(
             _surface(ax, views, x, y, heights, style)
     if kind != "surface":
         for view in views:
-            view.dress()
+            view.format_axis()
     note_cropped(ax, hidden)
     return ax
 

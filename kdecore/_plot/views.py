@@ -111,7 +111,7 @@ class View:
         """The factor on a density that keeps areas true on this axis."""
         return x * math.log(10) if self.logarithmic else np.ones(x.shape)
 
-    def dress(self) -> None:
+    def format_axis(self) -> None:
         """Set the axis's title, scale and ticks."""
         axis = getattr(self.ax, f"{self.name}axis")
         if self.title:

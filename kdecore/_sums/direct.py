@@ -66,7 +66,7 @@ class Direct(Evaluator):
         missing = np.isnan(queries).any(axis=0)
         wanted = ~missing
         if not (product.side or product.is_compact):
-            wanted = problem.reached(self.points, (product.h * reach).tolist()).holds(queries)
+            wanted = problem.reached(self.points, (product.h * reach).tolist()).contains(queries)
         out = np.where(missing, np.nan, 0.0)
         if len(index := np.flatnonzero(wanted)):
             sums, _ = sum_at(self._tree(), product, queries[:, index], self.runner, reach=reach)

@@ -74,7 +74,7 @@ class Fft(Lattice):
     def __init__(self, problem: SumProblem, job: Job) -> None:
         Evaluator.__init__(self, problem, job)
         product, d, tol = problem.product, problem.data.d, min(problem.asked_tol, MAX_FFT_TOL)
-        # Cutting the kernel off takes a quarter of the tolerance, and cells a third of theirs.
+        # A quarter is left for cutting the kernel off, and cells need under half of their own.
         budget = 0.75 * tol - (problem.tol / 2 if problem.cell_width else 0)
         self._step = binning_step(product.functions, budget)
         reach = tolerance_for(product.functions, tol, False).reach
@@ -100,7 +100,7 @@ class Fft(Lattice):
         """All that the data reach if that is little more than the queries need; None if nothing."""
         box = self.job.box
         if box is None:
-            near = self.job.queries.compress(reached.holds(self.job.queries), axis=1)
+            near = self.job.queries.compress(reached.contains(self.job.queries), axis=1)
             box = Points(near).extent if near.size else None
         if box is None or np.less((box := box.intersect(reached)).high, box.low).any():
             return None

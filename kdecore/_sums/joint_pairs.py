@@ -165,7 +165,7 @@ class _Layering:
 
     def _split(self, points: Points, core: Box) -> tuple[Points, Points]:
         """The points under a window that falls from 1 on the core to 0, and under the rest."""
-        outside = np.flatnonzero(~core.holds(points.x))
+        outside = np.flatnonzero(~core.contains(points.x))
         rest, window = points.take(outside), np.ones(len(outside))
         for x, ends, low, high, reach in zip(
             rest.x, self.boundaries, *core, self.reach, strict=True

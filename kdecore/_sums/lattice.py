@@ -85,7 +85,7 @@ class Lattice(Evaluator):
         if points.d == 1 or job.points or job.axes or nodes > max_nodes:
             return None
         core = self.spacing.place(reached, points.x, nodes)
-        if core and core.holds(strided_subsample(job.queries)).mean() >= MIN_CORE_SHARE:
+        if core and core.contains(strided_subsample(job.queries)).mean() >= MIN_CORE_SHARE:
             return core
         return None
 
@@ -103,7 +103,7 @@ class Lattice(Evaluator):
         if not missed:
             return Answer(sums)
         rest = np.flatnonzero(np.isnan(sums))
-        rest = rest[~self.box.holds(job.queries[:, rest])]
+        rest = rest[~self.box.contains(job.queries[:, rest])]
         if not len(rest):
             return Answer(sums)
         wraps = any(ends.periodic for ends in problem.folded_axes.values())
@@ -187,5 +187,5 @@ class BuiltLattice:
     @lazy
     def rim_points(self) -> Points:
         """Those that reach queries outside the box: they are near its rim, or outside it too."""
-        rim = ~self._box.widen([-reach for reach in self._reach]).holds(self._points.x)
+        rim = ~self._box.widen([-reach for reach in self._reach]).contains(self._points.x)
         return self._points.where(rim) if rim.any() else self._points

@@ -36,7 +36,7 @@ class Spacing:
         if max_nodes < 2 * self.border ** len(self.step):
             return None
         looked = strided_subsample(queries, LOOKED_AT)
-        some = looked.compress(reached.holds(looked), axis=1)
+        some = looked.compress(reached.contains(looked), axis=1)
         if not some.size:
             return None
         box = Box(some.min(axis=1).tolist(), some.max(axis=1).tolist())

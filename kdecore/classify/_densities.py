@@ -144,7 +144,7 @@ class Densities:
             logs[k, np.isnan(logs[k])] = -np.inf
             if self.smoothing > MIN_SMOOTHING:
                 reach = density.data.scan().widen([NEGLIGIBLE * h for h in density.h])
-                wanted &= reach.holds(x) | ~in_some_bulk
+                wanted &= reach.contains(x) | ~in_some_bulk
             if wanted.any():
                 logs[k, wanted] = density.logpdf(x[:, wanted])
         # Far from the data the logs are huge, and would swamp the terms that they are added to.

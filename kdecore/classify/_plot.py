@@ -40,7 +40,7 @@ def terms(features: list[Continuous | Categorical], classes: Array, axes: Any) -
             x = np.linspace(np.min(ends), np.max(ends), CURVE_POINTS)
             view = View(ax, "x", feature.axis, x[-1] - x[0])
             places = view.place(x)
-            view.dress()
+            view.format_axis()
         logs = feature.logs(x)
         style = "o" if isinstance(feature, Categorical) else "-"
         for label, row in zip(classes[1:], logs[1:], strict=True):

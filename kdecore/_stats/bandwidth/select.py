@@ -22,7 +22,7 @@ from kdecore._sums.problem import Method
 def read_resolution(
     resolution: Any, data: Dataset, domains: Sequence[Domain]
 ) -> list[float | None]:
-    """Steps on the engine's scale. A transform stretches one as it does at the median."""
+    """Steps on the kernel's scale. A transform stretches one as it does at the median."""
     if resolution is None:
         return [None] * data.d
     steps = per_column("resolution", resolution, column_names(data.axes), None)

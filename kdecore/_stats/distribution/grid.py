@@ -54,7 +54,7 @@ def resolve_axis(
         span = tuple(np.sort(domain.forward(inner)).tolist())
     x, even = column.features.nodes(span, purpose, counts, max_step)
     jumps = np.empty(0)
-    if not (domain.periodic or domain.holds(*ends)):
+    if not (domain.periodic or domain.contains(*ends)):
         # The density jumps at a bound, so a range that crosses one gets a point on each side.
         bounds = np.array([domain.low, domain.high])
         jumps = np.concatenate([bounds, np.nextafter(bounds, [-np.inf, np.inf])])
@@ -95,7 +95,7 @@ def grid_axes(
 
 def _evened(x: Floats, domain: Domain, d: int) -> Floats:
     """Points between the same ends, evenly spaced on the scale of any transform."""
-    if domain.transform and domain.holds(x[0], x[-1]):
+    if domain.transform and domain.contains(x[0], x[-1]):
         low, high = domain.forward(x[[0, -1]])
         return np.concatenate([x[:1], domain.inverse(linspace(low, high, len(x))[1:-1]), x[-1:]])
     even = np.allclose(np.diff(x), (x[-1] - x[0]) / (len(x) - 1), rtol=1e-6, atol=0)

@@ -15,18 +15,18 @@ LEVEL_ERROR = 0.002  # in a share of the mass, in up to three columns
 DRAWS, DRAWS_IN_MANY_COLUMNS = 2**20, 2**14  # beyond three columns each costs a pass over the data
 
 
-Stretch = Callable[[Floats], Floats]
+Jacobian = Callable[[Floats], Floats]
 
 
 def density_levels(
-    density: Density, coverage: Floats, stretch: Stretch = lambda x: np.ones(1)
+    density: Density, coverage: Floats, jacobian: Jacobian = lambda x: np.ones(1)
 ) -> Floats:
     """Heights of the density, or of its product with a function of (d, m) points."""
-    heights, enclosed = _on_grid(density, stretch) or _at_draws(density, stretch)
+    heights, enclosed = _on_grid(density, jacobian) or _at_draws(density, jacobian)
     return np.interp(coverage, enclosed, heights)
 
 
-def _on_grid(density: Density, stretch: Stretch) -> tuple[Floats, Floats] | None:
+def _on_grid(density: Density, jacobian: Jacobian) -> tuple[Floats, Floats] | None:
     """Descending heights and the mass above each, if a grid is fine enough to tell.
 
     It is if it finds all of the mass, and if every other node alone gives the same shares.
@@ -37,7 +37,7 @@ def _on_grid(density: Density, stretch: Stretch) -> tuple[Floats, Floats] | None
         density, [(None, None)] * density.d, "integral", 2**14 if density.d == 1 else 512
     )
     values = density.pdf_on_grid(axes, even)
-    heights = values.ravel() * stretch(mesh(axes))
+    heights = values.ravel() * jacobian(mesh(axes))
     order = np.argsort(heights)[::-1]
 
     def enclosed(stride: int) -> Floats:
@@ -53,8 +53,8 @@ def _on_grid(density: Density, stretch: Stretch) -> tuple[Floats, Floats] | None
     return None
 
 
-def _at_draws(density: Density, stretch: Stretch) -> tuple[Floats, Floats]:
+def _at_draws(density: Density, jacobian: Jacobian) -> tuple[Floats, Floats]:
     """The same from random draws. A fixed seed makes the answer repeat."""
     size = DRAWS if density.d <= 3 else DRAWS_IN_MANY_COLUMNS
     x = density.sample(size, np.random.default_rng(0))
-    return np.sort(density.pdf(x) * stretch(x))[::-1], (np.arange(size) + 0.5) / size
+    return np.sort(density.pdf(x) * jacobian(x))[::-1], (np.arange(size) + 0.5) / size
