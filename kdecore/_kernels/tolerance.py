@@ -94,7 +94,7 @@ class Tolerance:
         degree = sum(function.polynomials.size - 1 for function in self.functions)
         square = 30.0  # a first guess at the squared reach, which is the fixed point below
         for _ in range(20):
-            square = d - 2 * math.log(self.tol / 4) + d * math.log(square / d)
+            square = d - 2 * math.log(self.tol / 6) + d * math.log(square / d)
             square += degree * math.log(square)
         if self.relative:
             square = max(square, -2 * math.log(20 * self.tol * MIN_RELATIVE_SUM))
