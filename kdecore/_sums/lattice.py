@@ -58,16 +58,29 @@ class Lattice(Evaluator):
         max_nodes = (rival - fixed_cost) / node_cost
         if problem.method == "binned":
             max_nodes = max(max_nodes, FORCED_NODES[d])
+        self.reached = problem.reached(self.points, self.reach)
         self.box = self._place(min(max_nodes, MAX_LATTICE_NODES), n * POINT_COSTS[d] / node_cost)
-        self.cost = fixed_cost + self.spacing.nodes(self.box) * node_cost if self.box else math.inf
+        self.cost = math.inf
+        if self.box:
+            self.cost = (fixed_cost + self.spacing.nodes(self.box) * node_cost) * self._windows()
+
+    def _windows(self) -> float:
+        """How many such lattices a grid needs. Other queries left over are few, or are crowded."""
+        if self.job.axes is None or self.box is None or self.box is self.reached:
+            return 1.0
+
+        def grid_nodes_in(box: Box) -> int:
+            spans = zip(self.job.axes or [], box.low, box.high, strict=True)
+            return math.prod(np.count_nonzero((low <= x) & (x <= high)) for x, low, high in spans)
+
+        return max(grid_nodes_in(self.reached), 1) / max(grid_nodes_in(self.box), 1)
 
     def _place(self, max_nodes: float, scatter_nodes: float) -> Box | None:
         """A box that depends on the data alone if that costs little more, or one on the queries.
 
         `scatter_nodes` cost as much as scattering the points does.
         """
-        spacing, job = self.spacing, self.job
-        reached = self.problem.reached(self.points, self.reach)
+        spacing, job, reached = self.spacing, self.job, self.reached
         whole, spare = spacing.nodes(reached), FREE_NODES + SPARE_COST * scatter_nodes + job.m / 8
         if whole <= min(spare, max_nodes):
             return reached
