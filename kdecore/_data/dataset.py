@@ -63,6 +63,11 @@ class Dataset(ABC):
     def n_eff(self) -> float:
         """The n of the formulas: `n_samples`, or Kish's under sampling weights."""
 
+    @property
+    def is_scanned(self) -> bool:
+        """Whether `scan` can answer without a pass over the data."""
+        return True
+
     @abstractmethod
     def scan(self) -> Box:
         """Refuse values that are not finite, and give each column's extent."""

@@ -56,6 +56,10 @@ class Rows(Dataset):
     def n_eff(self) -> float:
         return self.total**2 / self.squared.total if self.has_sampling_weights else self.total
 
+    @property
+    def is_scanned(self) -> bool:
+        return self.sample.is_scanned
+
     def scan(self) -> Box:
         return self.sample.scan()
 
@@ -83,6 +87,7 @@ class Rows(Dataset):
         if (key := tuple(axes)) == tuple(range(self.d)):
             return self
         if key not in self._columns:
+            self.scan()  # once, for all the columns
             boundaries = [self.boundaries[j] for j in axes]
             self._columns[key] = in_memory(self.sample.columns(axes), boundaries)
         return self._columns[key]

@@ -94,6 +94,10 @@ class Sample:
         kind = self.weight_kind
         return Sample(values, axes, self.weights, kind, self.runner, self.provenance, extent)
 
+    @property
+    def is_scanned(self) -> bool:
+        return self._extent is not None
+
     def scan(self) -> Box:
         """Refuse values that are not finite, and give each column's extent. It reads them once."""
 

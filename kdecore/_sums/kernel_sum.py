@@ -71,7 +71,7 @@ class KernelSum:
 
     def scan(self) -> Box:
         """The data's extent. The pass that every query will need finds it, if there is one."""
-        if self.problem.cell_width:
+        if not self.data.is_scanned and self.problem.cell_width:
             self.problem.cell_points(self.problem.cell_width)
         return self.data.scan()
 
