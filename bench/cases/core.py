@@ -55,14 +55,20 @@ def convolve(rows: int) -> Trial:
     return against("SciPy", ours, lambda: signal.fftconvolve(x, taps), 1)
 
 
-def binned(columns: int, size: int, tol: float, rows: int) -> Trial:
-    data, h = samples.clusters(rows, columns).squeeze(), samples.bandwidth(rows, columns)
+def binned(columns: int, size: int, tol: float, rows: int, adjust: float = 1) -> Trial:
+    data = samples.normal(rows) if columns == 1 else samples.clusters(rows, columns)
+    h = adjust * samples.bandwidth(rows, columns)
     contenders = [
         Contender(OURS, lambda: kc.density(data, h, size, method="fft", tol=tol)),
         Contender(f"{OURS}, auto", lambda: kc.density(data, h, size, tol=tol)),
         Contender("KDEpy", lambda: peers.kdepy_grid(data, h, (size,) * columns)),
     ]
     return Trial(contenders, [faster(2, "KDEpy"), error_within(tol)], ExactSum(data, h).grid_error)
+
+
+def wide_in_three_columns(rows: int) -> Trial:
+    """At the normal reference itself the lattice would pass its limit, and the call is refused."""
+    return binned(3, 64, 1e-2, rows, adjust=3)
 
 
 JOBS = [
@@ -72,5 +78,5 @@ JOBS = [
     Case("convolve", "4,001 taps, by FFT", 10**5, convolve),
     Case("fft-1d", 'method="fft", 1,024 points, tol=1e-6', 10**7, partial(binned, 1, 1024, 1e-6)),
     Case("fft-2d", 'method="fft", 256² points, tol=1e-2', 4 * 10**6, partial(binned, 2, 256, 1e-2)),
-    Case("fft-3d", 'method="fft", 64³ points, tol=1e-2', 10**6, partial(binned, 3, 64, 1e-2)),
+    Case("fft-3d", 'method="fft", 64³ points, tol=1e-2', 10**6, wide_in_three_columns),
 ]

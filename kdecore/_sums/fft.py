@@ -92,8 +92,8 @@ class Fft(Lattice):
             raise ValueError(
                 f'method="fft" cannot keep tol={problem.asked_tol:g} here: that takes a step of '
                 f"{self._step:.2g} bandwidths, and {nodes:.2g} nodes to cover these points, "
-                f"past the limit of {MAX_LATTICE_NODES:,}. Pass a looser tol, a narrower range or "
-                'method="auto".'
+                f"past the limit of {MAX_LATTICE_NODES:,}. Pass a looser tol (up to "
+                f'{MAX_FFT_TOL:g}), a narrower range or method="auto".'
             )
 
     def _around_queries(self, reached: Box) -> Box | None:
