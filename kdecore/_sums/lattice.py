@@ -71,7 +71,7 @@ class Lattice(Evaluator):
 
         def grid_nodes_in(box: Box) -> int:
             spans = zip(self.job.axes or [], box.low, box.high, strict=True)
-            return math.prod(np.count_nonzero((low <= x) & (x <= high)) for x, low, high in spans)
+            return math.prod(int(((low <= x) & (x <= high)).sum()) for x, low, high in spans)
 
         return max(grid_nodes_in(self.reached), 1) / max(grid_nodes_in(self.box), 1)
 
