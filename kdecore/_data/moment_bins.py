@@ -12,6 +12,8 @@ from kdecore import _native
 from kdecore._data.points import Points
 from kdecore._native.arrays import Array, Floats, lazy
 
+SINGLE_VALUE = 1e-9  # a cell's variance, in squared steps, that is only rounding
+
 
 def power_of_two(limit: float) -> float:
     """The largest power of two that is at most `limit`, and whose reciprocal is finite."""

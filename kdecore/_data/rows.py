@@ -11,12 +11,11 @@ from kdecore._data.binning import bin_between, bin_moments, rows_between
 from kdecore._data.boundary import Boundary
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.dataset import Dataset
-from kdecore._data.moment_bins import MomentBins, power_of_two
+from kdecore._data.moment_bins import SINGLE_VALUE, MomentBins, power_of_two
 from kdecore._data.points import Points
 from kdecore._data.statistics import (
     IQR_OF_NORMAL,
     QUARTILES,
-    SINGLE_VALUE,
     BinnedStatistics,
     RowStatistics,
     Statistics,

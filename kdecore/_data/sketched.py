@@ -12,11 +12,11 @@ import numpy as np
 from kdecore._data.boundary import Boundary
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.dataset import Dataset, TailLimit
-from kdecore._data.moment_bins import MomentBins, power_of_two
+from kdecore._data.moment_bins import SINGLE_VALUE, MomentBins, power_of_two
 from kdecore._data.points import Points
 from kdecore._data.sketch_state import SUBSAMPLE_SHARES, SketchState
 from kdecore._data.sparse_grid import SparseGrid2D
-from kdecore._data.statistics import MOSTLY_ONE_VALUE, SINGLE_VALUE, BinnedStatistics, Statistics
+from kdecore._data.statistics import MOSTLY_ONE_VALUE, BinnedStatistics, Statistics
 from kdecore._input.box import Box
 from kdecore._input.sample import Sample
 from kdecore._kernels.functions import NORMAL, KernelFunction, PiecewisePolynomial

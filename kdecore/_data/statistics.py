@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from kdecore._data.dataset import Dataset
+from kdecore._data.heaps import NO_HEAPS, Heaps, find_heaps
 from kdecore._data.moment_bins import MomentBins
 from kdecore._data.points import Points
 from kdecore._native.arrays import Array, Floats, lazy
 
 IQR_OF_NORMAL = 1.349  # in standard deviations
 QUARTILES = np.array([0.25, 0.75])
-SINGLE_VALUE = 1e-9  # a cell's variance, in squared steps, that is only rounding
-MOSTLY_ONE_VALUE = 1e-3  # that of tied rows among a few strays
+MOSTLY_ONE_VALUE = 1e-3  # the variance in a cell, in squared steps, of tied rows among a few strays
 
 
 class Ties(NamedTuple):
@@ -49,6 +49,11 @@ class Statistics(ABC):
     @abstractmethod
     def _distinct(self) -> Ties | None:
         """The distinct values, or None if no two rows are seen to be equal."""
+
+    @property
+    @abstractmethod
+    def heaps(self) -> Heaps:
+        """The values that hold far more rows than their neighbours, whatever their weights."""
 
     def near_median(self) -> Dataset | None:
         """The rows next to the median, if they may show ties that are finer than the cells."""
@@ -158,6 +163,11 @@ class RowStatistics(Statistics):
         middle = x[len(x) // 2]
         return middle, (x - middle) / unit, self.points.masses, 0.0
 
+    @lazy
+    def heaps(self) -> Heaps:
+        ties = self._distinct()
+        return NO_HEAPS if ties is None else find_heaps(ties.values, ties.counts)
+
     def _distinct(self) -> Ties | None:
         x, counted = self.points.x[0], not self.data.has_sampling_weights
         starts = _run_starts(x)
@@ -190,6 +200,11 @@ class BinnedStatistics(Statistics):
         step = min(bins.step / unit, 1e100)  # whose square must be finite
         within = np.einsum("i,i", bins.variances, bins.masses) * step**2
         return middle, (bins.edges - middle + bins.offsets * bins.step) / unit, bins.masses, within
+
+    @lazy
+    def heaps(self) -> Heaps:
+        bins = self.unweighted_bins
+        return find_heaps(bins.means, bins.masses, bins)
 
     def _distinct(self) -> Ties | None:
         if not len(self.repeats):
