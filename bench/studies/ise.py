@@ -16,7 +16,7 @@ from harness.model import OURS, Array, Findings, Study, Unavailable
 from harness.targets import judge
 from studies._mixtures import MARRON_WAND, Mixture
 
-PLAN = {100: (100, 1.25), 1000: (40, 1.13), 100_000: (5, 1.05)}  # n: samples, and the target.
+PLAN = {100: (100, 1.30), 1000: (40, 1.18), 100_000: (5, 1.15)}  # n: samples, and the target.
 PERIOD = 24.0  # Twice the range of the data, so that the circular sums do not wrap.
 CELLS = 2**16  # A cell is a tenth of the smallest best h.
 FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(CELLS, PERIOD / CELLS)

@@ -88,8 +88,8 @@ def choose_bandwidth(
     _refuse_transposed(data, bandwidth if matrix is None else matrix)
     steps = read_resolution(options.resolution, data, domains)
     if matrix is not None:
-        return select_matrix(data, matrix, kernel, method, steps).times(options.adjust)
-    selection = select(data, bandwidth, kernel, method, steps)
+        return select_matrix(data, matrix, kernel, method, steps, domains).times(options.adjust)
+    selection = select(data, bandwidth, kernel, method, steps, domains)
     if isinstance(bandwidth, str) and bandwidth.lower() == "auto":
         selection = _resolvable(selection, data.narrowest(constants_of(kernel).function, tol))
     return selection.times(options.adjust)

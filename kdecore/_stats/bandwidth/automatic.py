@@ -1,35 +1,74 @@
-"""The default, "auto": a policy over the rules and the guards, which never warns."""
+"""The default, "auto", for one column. It never warns."""
+
+from __future__ import annotations
 
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
-from kdecore._stats.bandwidth.guards import for_kernel, within_limits, without_point_masses
-from kdecore._stats.bandwidth.plugin import improved_sheather_jones, sheather_jones
+from kdecore._stats.bandwidth.absolute_error import best_absolute_error
+from kdecore._stats.bandwidth.column import GAUSSIAN
+from kdecore._stats.bandwidth.guards import for_kernel
+from kdecore._stats.bandwidth.plugin import (
+    best_bandwidth,
+    improved_sheather_jones,
+    sheather_jones,
+    two_stage_roughness,
+)
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem
-from kdecore._stats.bandwidth.rules import solve
+from kdecore._stats.bandwidth.regular import RegularColumn, ramp, regularise
 
-MAX_LATTICE_COLUMNS = 3  # the most for which the plug-in's cost is linear in the rows
-
-
-def automatic(problem: SelectionProblem, as_matrix: bool = False) -> Selection:
-    problem, note = without_point_masses(problem)
-    if problem.d == 1:
-        found = _smaller_plugin(problem)
-    elif problem.d <= MAX_LATTICE_COLUMNS:
-        found = solve(problem, "plugin", as_matrix)
-    else:
-        reason = f"normal_reference, as {problem.d} columns are too many to plug in"
-        found = solve(problem, "normal_reference", as_matrix)._replace(reason=reason)
-    h, reason, _, matrix = within_limits(problem, found)
-    return Selection(h, reason + note, matrix=matrix)
+PLAIN_DETAIL = 0.8  # of the two-stage plug-in's bandwidth: anything narrower needs evidence
+FIRST_SEARCH = 1 / 16  # of the same: a plug-in with no root above it has met a pole or clusters
+DETAIL_IN_REPEATS = 0.7  # of the same: the least when rows repeat, as their n is then only rough
+TINY_SAMPLE, SMALL_SAMPLE = 10, 30  # up to the first, Scott's rule; from the second, a plug-in
+MAX_TINY_SPREAD = 30  # robust scales: beyond this, a standard deviation is one outlier's alone
 
 
-def _smaller_plugin(problem: SelectionProblem) -> Selection:
-    """The smaller of two plug-ins: sj is steadier on small samples, isj sees finer detail."""
-    sj, isj = sheather_jones(problem), improved_sheather_jones(problem)
-    found = [(h, name) for h, name in ((sj, "sj"), (isj, "isj")) if h]
-    if not found:
-        return solve(problem, "dpi")
-    h, reason = min(found)
-    if not isj and not problem.column.step and problem.data.narrowest(NORMAL, MAX_TOL)[0]:
-        reason = "sj, as isj has no root that the sketch resolves"
-    return Selection([for_kernel(problem, h) * problem.unit], reason)
+def automatic(problem: SelectionProblem) -> Selection:
+    """For the kernel in use."""
+    regular = regularise(problem.column)
+    column, kernel = regular.column, problem.kernel
+    if column is not problem.column:
+        problem = SelectionProblem(column.data, [column], kernel, problem.method)
+    h, reason = gaussian_bandwidth(regular, problem)
+    widening = column.kernel_floor(kernel) / column.floor
+    floor = regular.floor * widening
+    h = min(for_kernel(problem, h / problem.unit) * problem.unit, column.flat * problem.to_kernel)
+    if h <= floor * (1 + 1e-9):
+        h = floor
+        if column.step and regular.floor == column.floor:
+            reason += f", raised to {h / column.step:.2g} x the rounding step of {column.step:g}"
+        elif column.domain.transform and not regular.note:
+            reason += ", raised so that the rounding does not show"
+    return Selection([h], reason + regular.note)
+
+
+def gaussian_bandwidth(regular: RegularColumn, problem: SelectionProblem) -> tuple[float, str]:
+    """The best for squared error, unless that is clearly too narrow for absolute error."""
+    column, unit = regular.column, problem.unit
+    roughness = two_stage_roughness(problem, 2, problem.scale)
+    direct = best_bandwidth(problem.n, roughness, GAUSSIAN) * unit
+    floor = max(regular.floor, DETAIL_IN_REPEATS * direct * (1 - 1 / regular.dispersion))
+    lowest = max(floor, FIRST_SEARCH * direct)
+    h, reason = _smaller_plugin(problem, lowest)
+    if h < PLAIN_DETAIL * direct:
+        floor = max(floor, column.data.narrowest(NORMAL, MAX_TOL)[0])
+        best, narrowest = best_absolute_error(column, 2 * direct, h, floor)
+        if h <= lowest and best < lowest:  # clusters, or a pole
+            h, reason = _smaller_plugin(problem, narrowest)
+            lowest = narrowest
+        if h <= lowest and lowest > regular.floor:  # squared error would go narrower without end
+            h, reason = best, "least absolute error"
+        elif h < narrowest:
+            h, reason = narrowest, f"{reason}, widened for absolute error"
+    if (share := 1 - ramp(problem.n, TINY_SAMPLE, SMALL_SAMPLE)) > 0:
+        scott = min(column.statistics.sd, MAX_TINY_SPREAD * unit) * problem.n**-0.2
+        h = h ** (1 - share) * scott**share
+        reason = "Scott's rule, for so few rows" if share == 1 else f"{reason} and Scott's rule"
+    return max(h, regular.floor), reason
+
+
+def _smaller_plugin(problem: SelectionProblem, lowest: float) -> tuple[float, str]:
+    """sj is steadier on small samples, and isj sees finer detail. No root counts as `lowest`."""
+    floor, unit = lowest / problem.unit, problem.unit
+    roots = {"sj": sheather_jones(problem, floor), "isj": improved_sheather_jones(problem, floor)}
+    return min((root * unit if root else lowest, name) for name, root in roots.items())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kdecore._data.dataset import Dataset
+from kdecore._data.domain import WHOLE_LINE, Domain
 from kdecore._data.statistics import IQR_OF_NORMAL, Ties
 from kdecore._input.axes import column_label
 from kdecore._kernels.catalogue import Kernel
@@ -29,9 +30,11 @@ class ColumnFacts:
         j: int = 0,
         resolution: float | None = None,
         role: str = "the bandwidth",
+        domain: Domain = WHOLE_LINE,
     ) -> None:
         self.data, self.label = data.columns([j]), column_label(data.axes, j)
         self.statistics, self.n, self.resolution = self.data.statistics, self.data.n_eff, resolution
+        self.domain = domain
         if not self.statistics.range:
             raise ValueError(
                 f"The values in {self.label} are constant, so no rule can find their spread. "
@@ -75,7 +78,7 @@ class ColumnFacts:
         if ties is None or len(ties.values) < 2:
             return 0.0
         rest = ~self._codes(ties)
-        step, _ = _rounding_grid(ties.values[rest], ties.counts[rest])
+        step, _ = rounding_grid(ties.values[rest], ties.counts[rest])
         return step if step > ties.min_gap else 0.0
 
     @lazy
@@ -103,12 +106,12 @@ class ColumnFacts:
 
         They hold a minority of the rows, and lie further apart than the rest spread.
         """
-        step, frequent = _rounding_grid(ties.values, np.where(ties.single, ties.counts, 1))
+        step, frequent = rounding_grid(ties.values, np.where(ties.single, ties.counts, 1))
         are_minority = 2 * ties.counts[frequent].sum() < ties.counts.sum()
         return frequent & (are_minority and step > self.rough_scale)
 
 
-def _rounding_grid(values: Floats, counts: Floats) -> tuple[float, Array]:
+def rounding_grid(values: Floats, counts: Floats) -> tuple[float, Array]:
     """The usual gap between the frequent ones of some distinct values, and which those are."""
     frequent = counts >= FREQUENT * np.sort(counts)[-3:][0]
     gaps = np.sort(np.diff(values[frequent]))

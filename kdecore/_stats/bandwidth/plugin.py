@@ -66,11 +66,18 @@ def direct_plugin(problem: SelectionProblem, scale: float | None = None) -> floa
 
 
 def _solve(
-    problem: SelectionProblem, update: Function, start: float = FIRST_TRIAL, ceiling: float = 4
+    problem: SelectionProblem,
+    update: Function,
+    start: float = FIRST_TRIAL,
+    ceiling: float = 4,
+    floor: float = 0,
 ) -> float | None:
-    """The largest root of h = update(h). `start` and `ceiling` are in oversmoothed bandwidths."""
+    """The largest root of h = update(h). `start` and `ceiling` are in oversmoothed bandwidths.
+
+    A `floor`, in the problem's units, replaces the column's own.
+    """
     widest = OVERSMOOTHED * problem.scale * problem.n**-0.2
-    return largest_root(update, start * widest, problem.floors.item(), ceiling * widest)
+    return largest_root(update, start * widest, floor or problem.floors.item(), ceiling * widest)
 
 
 def _sj_roughness(problem: SelectionProblem, k: int, g: float) -> float:
@@ -89,7 +96,7 @@ def sheather_jones_direct(problem: SelectionProblem) -> float:
     return best_bandwidth(problem.n, _sj_roughness(problem, 2, g))
 
 
-def sheather_jones(problem: SelectionProblem) -> float | None:
+def sheather_jones(problem: SelectionProblem, floor: float = 0) -> float | None:
     """Sheather and Jones (1991), solve-the-equation, with the constants of R's bw.SJ."""
     second = _sj_roughness(problem, 2, 1.24 * problem.scale * problem.n ** (-1 / 7))
     ratio = 1.357 * (second / _sj_third(problem)) ** (1 / 7)  # 1.357 is (6 * sqrt(2))**(1 / 7)
@@ -97,10 +104,10 @@ def sheather_jones(problem: SelectionProblem) -> float | None:
     def update(h: float) -> float:
         return best_bandwidth(problem.n, _sj_roughness(problem, 2, ratio * h ** (5 / 7)))
 
-    return _solve(problem, update, ceiling=30)
+    return _solve(problem, update, ceiling=30, floor=floor)
 
 
-def improved_sheather_jones(problem: SelectionProblem) -> float | None:
+def improved_sheather_jones(problem: SelectionProblem, floor: float = 0) -> float | None:
     """Botev, Grotowski and Kroese (2010): from h, each stage's estimate sets the next pilot."""
 
     def update(h: float) -> float:
@@ -110,7 +117,7 @@ def improved_sheather_jones(problem: SelectionProblem) -> float | None:
             estimate = roughness_at(problem, k, math.sqrt(2) * g)
         return best_bandwidth(problem.n, estimate)
 
-    return _solve(problem, update)
+    return _solve(problem, update, floor=floor)
 
 
 def _self_piloted(problem: SelectionProblem, h: float) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from kdecore._data.covariance import robust_covariance
 from kdecore._data.dataset import Dataset
+from kdecore._data.domain import WHOLE_LINE, Domain
 from kdecore._input.checks import check_bandwidth
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Floats, lazy
@@ -85,10 +86,15 @@ class SelectionProblem:
 
 
 def pose(
-    data: Dataset, kernel: Kernel, method: Method, resolutions: Sequence[float | None]
+    data: Dataset,
+    kernel: Kernel,
+    method: Method,
+    resolutions: Sequence[float | None],
+    domains: Sequence[Domain] = (),
 ) -> SelectionProblem:
     """The problem for all the columns. Where a resolution is None, rounding is detected."""
-    columns = [ColumnFacts(data, j, resolution) for j, resolution in enumerate(resolutions)]
+    each = enumerate(zip(resolutions, domains or [WHOLE_LINE] * data.d, strict=True))
+    columns = [ColumnFacts(data, j, step, domain=domain) for j, (step, domain) in each]
     return SelectionProblem(data, columns, kernel, method)
 
 

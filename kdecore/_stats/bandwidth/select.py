@@ -13,6 +13,7 @@ from kdecore._input.checks import check_bandwidth, check_number
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.automatic import automatic
+from kdecore._stats.bandwidth.automatic_joint import automatic_jointly
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem, pose
 from kdecore._stats.bandwidth.rules import apply_rule, rule_name, rule_names
@@ -38,22 +39,34 @@ def read_resolution(
 
 
 def select(
-    data: Dataset, bandwidth: Any, kernel: Kernel, method: Method, steps: list[float | None]
+    data: Dataset,
+    bandwidth: Any,
+    kernel: Kernel,
+    method: Method,
+    steps: list[float | None],
+    domains: Sequence[Domain] = (),
 ) -> Selection:
     if not isinstance(bandwidth, str):
         widths = per_column("bandwidth", bandwidth, column_names(data.axes))
         given = zip(data.axes, widths, strict=True)
         return Selection([check_bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
     name = rule_name(bandwidth, rule_names(data.d))
-    return _by_name(pose(data, kernel, method, steps), name, as_matrix=False)
+    return _by_name(pose(data, kernel, method, steps, domains), name, as_matrix=False)
 
 
 def _by_name(problem: SelectionProblem, name: str, as_matrix: bool) -> Selection:
-    return automatic(problem, as_matrix) if name == "auto" else apply_rule(problem, name, as_matrix)
+    if name != "auto":
+        return apply_rule(problem, name, as_matrix)
+    return automatic(problem) if problem.d == 1 else automatic_jointly(problem, as_matrix)
 
 
 def select_matrix(
-    data: Dataset, given: Any, kernel: Kernel, method: Method, steps: list[float | None]
+    data: Dataset,
+    given: Any,
+    kernel: Kernel,
+    method: Method,
+    steps: list[float | None],
+    domains: Sequence[Domain] = (),
 ) -> Selection:
     if kernel != GAUSSIAN:
         raise ValueError("bandwidth_matrix is for the Gaussian kernel of order 2. Pass bandwidth.")
@@ -66,7 +79,7 @@ def select_matrix(
         matrix = _read_matrix(given, data)
         return Selection(np.sqrt(np.diag(matrix)).tolist(), "given", False, matrix)
     name = rule_name(given, rule_names(as_matrix=True))
-    return _by_name(pose(data, kernel, method, steps), name, as_matrix=data.d > 1)
+    return _by_name(pose(data, kernel, method, steps, domains), name, as_matrix=data.d > 1)
 
 
 def _read_matrix(given: Any, data: Dataset) -> Floats:
