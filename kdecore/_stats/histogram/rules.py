@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from kdecore._data.statistics import IQR_OF_NORMAL
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
-from kdecore._stats.bandwidth.guards import without_point_masses
 from kdecore._stats.bandwidth.plugin import two_stage_roughness
 from kdecore._stats.bandwidth.problem import SelectionProblem
+from kdecore._stats.bandwidth.regular import regularise
 
 NORMAL_REFERENCE = (24 * math.sqrt(math.pi)) ** (1 / 3)  # (6 / R(f'))**(1 / 3) for a normal f
 OVERSMOOTHED_WIDTH = 3.729  # times sd * n**(-1 / 3): the widest best bin for that variance
@@ -29,11 +28,9 @@ def _freedman_diaconis(column: ColumnFacts) -> float:
     return 2 * iqr * column.n ** (-1 / 3)
 
 
-def _plugin(column: ColumnFacts, keep_point_masses: bool = True) -> float:
+def _plugin(column: ColumnFacts) -> float:
     """KernSmooth's dpih: the width that minimises a histogram's AMISE."""
     problem = SelectionProblem(column.data, [column], GAUSSIAN, "auto")
-    if not keep_point_masses:
-        problem, _ = without_point_masses(problem)
     roughness = two_stage_roughness(problem, 1, problem.scale)
     return problem.unit * (6 / (problem.n * roughness)) ** (1 / 3)
 
@@ -59,7 +56,7 @@ def _cross_validated(column: ColumnFacts) -> float:
 
 
 BIN_RULES: dict[str, Callable[[ColumnFacts], float]] = {
-    "auto": partial(_plugin, keep_point_masses=False),
+    "auto": _plugin,
     "normal_reference": _normal_reference,
     "scott": lambda column: NORMAL_REFERENCE * column.statistics.plain_sd * column.n ** (-1 / 3),
     "fd": _freedman_diaconis,
@@ -87,11 +84,25 @@ def _with_fine_step(column: ColumnFacts) -> ColumnFacts:
     return ColumnFacts(column.data, resolution=ColumnFacts(near).step)
 
 
+def _exact_spacing(column: ColumnFacts, step: float) -> float:
+    """A spacing of heaps that was found to within a cell, from as many of them as there are."""
+    gaps = column.statistics.heaps.values - column.statistics.heaps.values[0]
+    steps = np.rint(gaps / step)
+    on_grid = np.abs(gaps / step - steps) < 0.1
+    return float(gaps[on_grid] @ steps[on_grid] / max(steps[on_grid] @ steps[on_grid], 1)) or step
+
+
 def edges_by_rule(
     column: ColumnFacts, rule: str, ends: tuple[float | None, float | None], d: int, max_bins: int
 ) -> Floats:
     """At most `max_bins` bins for one of d columns, from the data's ends or those given."""
-    width = BIN_RULES[rule](column) * column.n ** (1 / 3 - 1 / (2 + d))
+    seen = column  # by the rule
+    if rule == "auto":
+        regular = regularise(column)
+        seen = regular.column
+        if regular.heap_step:  # each bin then holds the same number of heaps
+            column = ColumnFacts(column.data, resolution=_exact_spacing(column, regular.heap_step))
+    width = BIN_RULES[rule](seen) * seen.n ** (1 / 3 - 1 / (2 + d))
     column = _with_fine_step(column)
     low = _origin(column, ends[0])
     high = column.data.scan()[1][0] if ends[1] is None else ends[1]
