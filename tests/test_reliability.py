@@ -161,10 +161,10 @@ def test_an_error_in_any_thread_reaches_the_caller(failing):
         if chunk.start == failing:
             raise MemoryError
 
-    before = threading.active_count()
+    before = set(threading.enumerate())
     with pytest.raises(MemoryError):
         Runner(2, False).map(work, 100, 1e8)
-    assert threading.active_count() == before
+    assert set(threading.enumerate()) <= before
 
 
 def processor_time(process):
