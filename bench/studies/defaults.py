@@ -139,7 +139,7 @@ def l1_ratio(case: Flawed, rows: int, seed: int) -> tuple[float, float]:
         taps = np.diff(stats.norm.cdf((np.arange(-radius, radius + 2) - 0.5) * step / width))
         return float(np.abs(fftconvolve(shares, taps, "same") - truth).sum())
 
-    coarse = min(h * 2.0 ** np.arange(-4, 7), key=error)
+    coarse = min(case.truth.std() / 2.0 ** np.arange(-1, 14), key=error)
     return error(h), min(error(coarse * 2**k) for k in (-0.5, -0.25, 0, 0.25, 0.5))
 
 

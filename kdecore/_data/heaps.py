@@ -33,8 +33,9 @@ def find_heaps(values: Floats, counts: Floats, bins: MomentBins | None = None) -
     """Among ascending distinct values, or among the means of these `bins`."""
     if len(values) < MIN_HEAP_VALUES or counts.max() < MIN_HEAP_ROWS:
         return NO_HEAPS
-    # The median of four neighbours is not raised by one other heap among them.
-    padded = np.pad(counts, 2, "reflect")
+    # The median of four neighbours is not raised by one other heap among them. At an end, the
+    # third value stands for the missing neighbours, as the first two may both be codes.
+    padded = np.pad(counts, 2, constant_values=(counts[2], counts[-3]))
     (a, b), (c, d) = (padded[:-4], padded[1:-3]), (padded[3:-1], padded[4:])
     usual = (
         np.maximum(np.minimum(a, b), np.minimum(c, d))

@@ -266,7 +266,7 @@ def test_rows_are_not_taken_for_chunks():
 
 def test_auto_widens_to_what_the_cells_resolve_and_says_so():
     data = np.random.default_rng(0).exponential(size=N)
-    sketch = kc.Sketch(step=2**-10).update(data)
+    sketch = kc.Sketch(step=2**-9).update(data)
     kde = kc.KDE(sketch)
     assert "raised to the least that the sketch resolves" in repr(kde)
     assert_allclose(kde.pdf([0, 1]), oracle.pdf(data, [0, 1], kde.bandwidth), rtol=0, atol=1e-6)

@@ -42,13 +42,14 @@ def best_absolute_error(
 
     The ladder goes from `top` to at least `through`, and on towards the floor while there is bias.
     """
-    quantiles, rungs = column.statistics.rough_quantiles(_SHARES), []
+    quantiles, rungs = _quantiles(column, through / 8), []
     wider = _estimate(column.data, top * RUNG)
     for h in (top / RUNG**k for k in range(MAX_RUNGS)):
         narrower = _estimate(column.data, h)
         # These points are spread as the wider estimate is, so a mean over it is an integral.
         x = column.data.boundaries[0].fold(quantiles + h * RUNG * _OFFSETS)[None]
         heights, weights = narrower.at(x), wider.tail_at(x)
+        weights[weights == 0] = np.inf  # a rough quantile may fall in a gap, which holds no error
         error = np.mean(np.sqrt(heights * GAUSSIAN.roughness / column.n) / math.sqrt(h) / weights)
         step = np.mean(np.abs(heights / weights - 1))
         noise, bias = (
@@ -73,6 +74,13 @@ def best_absolute_error(
     # A soft minimum moves smoothly with the data, where the best rung would jump.
     closeness = np.exp((errors.min() - errors) / math.log(NEAR_BEST))
     return max(math.exp(closeness @ np.log(widths) / closeness.sum()), narrowest), narrowest
+
+
+def _quantiles(column: ColumnFacts, max_move: float) -> Floats:
+    """Interpolated, so that they do not depend on the data's cells, but never across a gap."""
+    points, rough = column.statistics.points, column.statistics.rough_quantiles(_SHARES)
+    middles = (np.cumsum(points.masses) - points.masses / 2) / column.data.total
+    return np.interp(_SHARES, middles, points.x[0]).clip(rough - max_move, rough + max_move)
 
 
 def _estimate(data: Dataset, h: float) -> KernelSum:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._stats.bandwidth.absolute_error import best_absolute_error
@@ -35,7 +37,7 @@ def automatic(problem: SelectionProblem) -> Selection:
     h = min(for_kernel(problem, h / problem.unit) * problem.unit, column.flat * problem.to_kernel)
     if h <= floor * (1 + 1e-9):
         h = floor
-        if column.step and regular.floor == column.floor:
+        if column.step and math.isclose(regular.floor, column.floor, rel_tol=0.01):
             reason += f", raised to {h / column.step:.2g} x the rounding step of {column.step:g}"
         elif column.domain.transform and not regular.note:
             reason += ", raised so that the rounding does not show"

@@ -30,6 +30,7 @@ from kdecore._stats.bandwidth.column import (
 )
 
 MAX_POINT_MASSES = 4  # more heaps of a like size are a pattern, not exceptions
+STANDS_OUT = 3  # times other heaps: those at tens are about twice those at fives
 MIN_REGULAR_HEAPS = 4  # at one spacing: two can be each other's neighbours by chance
 MIN_HEAPED_SHARE = 0.02  # of the rows: less leaves no ripple to see
 MAX_RIPPLE = 0.003  # of the peak: this adds no mode, even where the density is flattest
@@ -41,6 +42,7 @@ DISPERSION_NODES = 4096  # about the median: 250 normal references
 DISPERSION_BLOCKS = 8  # of equal mass. Poles, jumps and spikes disturb only a few of them.
 # A dispersion under the first is taken for chance, and one over the second is used whole.
 DISPERSION_RAMP = (1.3, 2.0)
+MIN_DISPERSION = 1.25  # a smaller one would widen the bandwidth by under 5%
 _FOURTH_DIFFERENCE = np.array([1.0, -4, 6, -4, 1])
 
 
@@ -60,6 +62,7 @@ def regularise(column: ColumnFacts) -> RegularColumn:
         return RegularColumn(column, column.floor)
     heaps, original = column.statistics.heaps, column
     is_point_mass = _are_point_masses(heaps, column.data.n_samples)
+    is_point_mass &= ~_are_rounding(heaps, column.step)
     column, note = _without(column, heaps.where(is_point_mass))
     heap_step, floor = _heap_floor(column, heaps.where(~is_point_mass))
     if heap_step:
@@ -77,7 +80,9 @@ def regularise(column: ColumnFacts) -> RegularColumn:
         dispersion = _dispersion(
             column, width, _tie_multiplicity(original, heaps.counts[is_point_mass])
         )
-    if dispersion > 1:
+    if dispersion < MIN_DISPERSION:
+        dispersion = 1.0
+    else:
         note += f", counting {dispersion:.2g} rows as one, as they come in repeats"
         column = _reweighted(column, column.statistics.points.masses, column.n / dispersion, 0.0)
         floor = max(floor, width)
@@ -89,8 +94,9 @@ def _reweighted(
     column: ColumnFacts, masses: Floats, n: float, resolution: float | None
 ) -> ColumnFacts:
     """The column's points with these masses, as n observations."""
-    data, x = column.data, column.statistics.points.x
-    sample = Sample(x, data.axes, masses * (n / masses.sum()), "counts", data.runner)
+    data, (x, index) = column.data, np.unique(column.statistics.points.x[0], return_inverse=True)
+    counts = np.bincount(index, masses) * (n / masses.sum())
+    sample = Sample(x[None], data.axes, counts, "counts", data.runner)
     return ColumnFacts(in_memory(sample, data.boundaries), 0, resolution, domain=column.domain)
 
 
@@ -98,9 +104,17 @@ def _reweighted(
 
 
 def _are_point_masses(heaps: Heaps, n: float) -> Array:
-    """Heaps three times any but a few others, which rival the diagonal in sums over pairs."""
+    """Heaps far above any but a few others, which rival the diagonal in sums over pairs."""
     others = heaps.excess[MAX_POINT_MASSES:].max(initial=0)
-    return (heaps.excess >= 3 * others) & (heaps.excess**2 >= n / 4)
+    return (heaps.excess >= STANDS_OUT * others) & (heaps.excess**2 >= n / 4)
+
+
+def _are_rounding(heaps: Heaps, step: float) -> Array:
+    """Heaps in a run of rounded values, with a like one beside them: strays made them stand out."""
+    distances = np.abs(heaps.values[:, None] - heaps.values)
+    beside = (np.abs(distances - step) < 0.01 * step + heaps.width) & (distances > 0)
+    is_run = np.count_nonzero(beside.any(axis=1)) >= MIN_REGULAR_HEAPS
+    return is_run & (STANDS_OUT * (beside * heaps.counts).max(axis=1, initial=0) > heaps.counts)
 
 
 def _without(column: ColumnFacts, heaps: Heaps) -> tuple[ColumnFacts, str]:
