@@ -33,6 +33,7 @@ MAX_POINT_MASSES = 4  # more heaps of a like size are a pattern, not exceptions
 STANDS_OUT = 3  # times other heaps: those at tens are about twice those at fives
 MIN_REGULAR_HEAPS = 4  # at one spacing: two can be each other's neighbours by chance
 MIN_HEAPED_SHARE = 0.02  # of the rows: less leaves no ripple to see
+MAX_HEAPED_SHARE = 0.95  # beyond this the data are rounded, and the other rows are strays
 MAX_RIPPLE = 0.003  # of the peak: this adds no mode, even where the density is flattest
 MIN_VISIBLE_SHARE = 0.01  # of the rows, in the part of a transformed axis whose steps must not show
 
@@ -67,8 +68,12 @@ def regularise(column: ColumnFacts) -> RegularColumn:
     heap_step, floor = _heap_floor(column, heaps.where(~is_point_mass))
     if heap_step:
         note += f", smoothing heaps {heap_step:.3g} apart"
-    if not math.isclose(heap_step, column.step, rel_tol=0.01) or column.resolution:
-        floor = max(floor, column.floor)  # unless the heaps alone were taken for the rounding
+    only_heaps_are_rounded = (
+        math.isclose(heap_step, column.step, rel_tol=0.01)
+        and heaps.counts.sum() < MAX_HEAPED_SHARE * original.data.n_samples
+    )
+    if column.resolution or not only_heaps_are_rounded:
+        floor = max(floor, column.floor)
     step = max(column.step, _transformed_step(original))
     floor = max(floor, FLOOR_STEPS * step if step > column.step else 0)
 
