@@ -96,6 +96,11 @@ def test_each_bin_holds_the_same_number_of_heaps():
     assert_allclose(widths, 5 * np.rint(widths / 5), atol=1e-6)
 
 
+@pytest.mark.parametrize("log", [np.log, np.log10])
+def test_heaps_make_no_modes_in_logarithms_that_the_caller_took(log):
+    assert clear_modes(kc.KDE(log(heaped(75, 12, 0.3, 0)))) == 1
+
+
 def test_counts_have_no_dip_on_a_log_scale():
     kde = kc.KDE(random().negative_binomial(2, 0.2, 5000) + 1, transform="log")
     at_one, between, at_two = kde.pdf([1, 1.5, 2])

@@ -34,6 +34,7 @@ STANDS_OUT = 3  # times other heaps: those at tens are about twice those at five
 MIN_REGULAR_HEAPS = 4  # at one spacing: two can be each other's neighbours by chance
 MIN_HEAPED_SHARE = 0.02  # of the rows: less leaves no ripple to see
 MAX_HEAPED_SHARE = 0.95  # beyond this the data are rounded, and the other rows are strays
+MAX_LOGARITHM = 30  # larger values are not the logarithms of anything that people round
 MAX_RIPPLE = 0.003  # of the peak: this adds no mode, even where the density is flattest
 MIN_VISIBLE_SHARE = 0.01  # of the rows, in the part of a transformed axis whose steps must not show
 
@@ -147,14 +148,26 @@ def _without(column: ColumnFacts, heaps: Heaps) -> tuple[ColumnFacts, str]:
 
 
 def _heap_floor(column: ColumnFacts, heaps: Heaps) -> tuple[float, float]:
-    """The spacing of regular heaps, and the bandwidth that flattens their ripple; else zeros.
+    """The spacing of regular heaps, and the bandwidth that flattens their ripple; else zeros."""
+    if len(heaps.values) < MIN_REGULAR_HEAPS:
+        return 0.0, 0.0
+    x = column.domain.inverse(heaps.values)
+    readings = [(x, column.domain.slope(x))]
+    if not column.domain.transform and np.abs(x).max() < MAX_LOGARITHM:
+        # The column may hold the logarithms of heaped values, as log wages do.
+        readings += [(base**x, 1 / (math.log(base) * base**x)) for base in (math.e, 10)]
+    _, floor, step = max(_floor_on_scale(column, heaps, *reading) for reading in readings)
+    return step if floor else 0.0, floor
+
+
+def _floor_on_scale(
+    column: ColumnFacts, heaps: Heaps, x: Floats, slopes: Floats
+) -> tuple[float, float, float]:
+    """The rows in regular heaps, the floor and the spacing, if the heaps were made at x.
 
     Heaps at fives, tens and so on each have a spacing: the distance to the next that is as high.
     """
-    if len(heaps.values) < MIN_REGULAR_HEAPS:
-        return 0.0, 0.0
-    x, n, scale = column.domain.inverse(heaps.values), column.data.n_samples, column.rough_scale
-    slopes = column.domain.slope(x)
+    n, scale = column.data.n_samples, column.rough_scale
     distances = np.abs(x[:, None] - x)
     np.fill_diagonal(distances, np.inf)
     as_high = heaps.counts >= (0.75 * heaps.counts - 2 * np.sqrt(heaps.counts))[:, None]
@@ -171,7 +184,7 @@ def _heap_floor(column: ColumnFacts, heaps: Heaps) -> tuple[float, float]:
         amplitude = 2 * excess[highest] / (n * step) * scale / NORMAL.centre
         steps = math.sqrt(math.log(max(amplitude / MAX_RIPPLE, 1)) / 2) / math.pi
         best = max(best, (min(steps, FLOOR_STEPS) * step, step))
-    return best[1] if best[0] else 0.0, best[0]
+    return float(excess[regular].sum()), *best
 
 
 def _transformed_step(column: ColumnFacts) -> float:
