@@ -17,6 +17,7 @@ from scipy import special
 from kdecore._data.dataset import Dataset
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
+from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 from kdecore._sums.kernel_sum import KernelSum
 

@@ -8,6 +8,7 @@ from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._stats.bandwidth.absolute_error import best_absolute_error
 from kdecore._stats.bandwidth.column import GAUSSIAN
+from kdecore._stats.bandwidth.dispersion import ramp
 from kdecore._stats.bandwidth.guards import for_kernel
 from kdecore._stats.bandwidth.plugin import (
     best_bandwidth,
@@ -16,7 +17,7 @@ from kdecore._stats.bandwidth.plugin import (
     two_stage_roughness,
 )
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem
-from kdecore._stats.bandwidth.regular import RegularColumn, ramp, regularise
+from kdecore._stats.bandwidth.regular import RegularColumn, regularise
 
 PLAIN_DETAIL = 0.8  # of the two-stage plug-in's bandwidth: anything narrower needs evidence
 FIRST_SEARCH = 1 / 16  # of the same: a plug-in with no root above it has met a pole or clusters
