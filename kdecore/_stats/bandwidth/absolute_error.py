@@ -33,7 +33,9 @@ INTEGRATION_POINTS = 1024
 
 _SHARES = (np.arange(INTEGRATION_POINTS) + 0.5) / INTEGRATION_POINTS
 # Normal offsets by the golden ratio, which are evenly spread within any run of quantiles.
-_OFFSETS = special.ndtri((np.arange(INTEGRATION_POINTS) * (math.sqrt(5) - 1) / 2 + 0.5) % 1)
+# They are counted from the median, so that negating the data changes nothing.
+_RANKS = np.arange(INTEGRATION_POINTS) - (INTEGRATION_POINTS - 1) / 2
+_OFFSETS = special.ndtri((_RANKS * (math.sqrt(5) - 1) / 2 + 0.5) % 1)
 
 
 def best_absolute_error(
