@@ -28,6 +28,8 @@ from kdecore._native.arrays import Floats, lazy
 
 MAX_UNBINNED_ROWS = 2**14  # up to here, working on the rows is as quick as binning them first
 FINE_BINS_PER_BANDWIDTH = 64  # to a normal-reference one: enough for one an eighth as wide
+MAX_SORTED_ROWS = 2**17  # a sketch keeps this many distinct values, and they sort in a millisecond
+MANY_REPEATS = 32  # among the rows looked at: float32's own rounding gives fewer
 REPEAT_ROWS = 4096  # among which a value held by a few rows in a thousand shows twice
 
 
@@ -161,7 +163,10 @@ class LongColumn(Rows):
 
     @lazy
     def statistics(self) -> Statistics:
-        return LongStatistics(self, self.fine_bins)
+        binned = LongStatistics(self, self.fine_bins)
+        if self.n_points <= MAX_SORTED_ROWS and binned.hides_ties:
+            return RowStatistics(self)
+        return binned
 
 
 class LongStatistics(BinnedStatistics):
@@ -183,6 +188,14 @@ class LongStatistics(BinnedStatistics):
             some = np.append(some, some[strided_subsample(sample.weights, REPEAT_ROWS) > 1])
         some = np.sort(some)
         return np.unique(some[1:][some[1:] == some[:-1]])
+
+    @property
+    def hides_ties(self) -> bool:
+        """Whether many values repeat, while most rows share their cell with other values."""
+        if len(self.repeats) < MANY_REPEATS:
+            return False
+        bins = self.unweighted_bins
+        return bool(bins.masses[bins.variances < SINGLE_VALUE].sum() < bins.masses.sum() / 2)
 
     @lazy
     def iqr(self) -> float:

@@ -134,3 +134,15 @@ def test_distant_clusters_keep_their_own_shape(n):
 def test_clean_normal_rows_are_left_as_they_are(seed, n):
     reason = repr(kc.KDE(random(seed).normal(size=n)))
     assert not any(word in reason for word in ("leaving out", "heaps", "repeats"))
+
+
+def test_negating_the_data_changes_nothing():
+    x = random().lognormal(size=900)
+    assert kc.select_bandwidth(-x) == pytest.approx(kc.select_bandwidth(x), rel=1e-3)
+
+
+def test_repeats_finer_than_the_cells_count_in_memory_as_in_a_stream():
+    r = random()
+    x = r.permutation(r.lognormal(size=8000).repeat(r.zipf(2.2, 8000).clip(max=60)))
+    x = np.tile(x, 2)
+    assert kc.KDE(x).bandwidth == pytest.approx(kc.KDE(iter([x])).bandwidth, rel=0.01)
