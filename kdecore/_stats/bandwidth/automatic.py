@@ -49,7 +49,7 @@ def gaussian_bandwidth(regular: RegularColumn, problem: SelectionProblem) -> tup
     """The best for squared error, unless that is clearly too narrow for absolute error."""
     column, unit = regular.column, problem.unit
     roughness = two_stage_roughness(problem, 2, problem.scale)
-    direct = best_bandwidth(problem.n, roughness, GAUSSIAN) * unit
+    direct = min(best_bandwidth(problem.n, roughness, GAUSSIAN) * unit, column.flat)
     floor = max(regular.floor, DETAIL_IN_REPEATS * direct * (1 - 1 / regular.dispersion))
     lowest = max(floor, FIRST_SEARCH * direct)
     h, reason = _smaller_plugin(problem, lowest)
