@@ -44,6 +44,10 @@ def find_heaps(values: Floats, counts: Floats, bins: MomentBins | None = None) -
     noise, excess = np.sqrt(usual), counts - usual
     # Three standard errors rule out chance, and a quarter more rules out a smooth peak.
     found = np.flatnonzero((counts >= MIN_HEAP_ROWS) & (excess > 3 * noise + usual / 4))
+    # A peak that is only a few steps wide stands above that median, but not above the cubic
+    # through the neighbours' logarithms.
+    smooth = (b[found] * c[found]) ** (2 / 3) / (a[found] * d[found]) ** (1 / 6)
+    found = found[counts[found] > 1.25 * smooth]
     if bins is not None:
         # A cell's excess is at one value if the usual rows, spread evenly, explain its variance.
         # Beside a pole they explain at most three quarters of it.

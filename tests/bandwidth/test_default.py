@@ -146,3 +146,8 @@ def test_repeats_finer_than_the_cells_count_in_memory_as_in_a_stream():
     x = r.permutation(r.lognormal(size=8000).repeat(r.zipf(2.2, 8000).clip(max=60)))
     x = np.tile(x, 2)
     assert kc.KDE(x).bandwidth == pytest.approx(kc.KDE(iter([x])).bandwidth, rel=0.01)
+
+
+@pytest.mark.parametrize("n", [300, 5000, 100_000])
+def test_a_coarsely_rounded_peak_is_no_pile(n):
+    assert "leaving out" not in repr(kc.KDE(random().normal(size=n).round()))
