@@ -83,7 +83,8 @@ class Fft(Lattice):
         self.cost = math.inf
         if job.relative or job.points:
             return
-        self.box = self._around_queries(problem.reached(self.points, self.reach))
+        self.reached = problem.reached(self.points, self.reach)
+        self.box = self._around_queries(self.reached)
         nodes = self.spacing.nodes(self.box) if self.box else 0
         if self.box and nodes <= MAX_LATTICE_NODES:
             points_cost = (self.points.n + job.m) * BINNING_COSTS[d]

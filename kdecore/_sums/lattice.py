@@ -116,7 +116,13 @@ class Lattice(Evaluator):
         if not missed:
             return Answer(sums)
         rest = np.flatnonzero(np.isnan(sums))
-        rest = rest[~self.box.contains(job.queries[:, rest])]
+        left = job.queries[:, rest]
+        settled = self.box.contains(left)
+        if not problem.product.side:  # no point reaches these, so no other lattice need try
+            unreached = ~self.reached.contains(left) & ~np.isnan(left).any(axis=0)
+            sums[rest[unreached]] = under
+            settled |= unreached
+        rest = rest[~settled]
         if not len(rest):
             return Answer(sums)
         wraps = any(ends.periodic for ends in problem.folded_axes.values())
