@@ -100,7 +100,8 @@ class Distribution:
     def cdf(self, x: Queries) -> Floats:
         """Evaluate the distribution function.
 
-        A `KDE` is within `tol` of the exact value, and a `Histogram` is exact.
+        A `Histogram` is exact, and a `KDE` is within `tol` of the exact value. Under a bandwidth
+        matrix of over three columns, or a very thin one, it is within about 1e-4.
 
         Parameters
         ----------
@@ -111,11 +112,6 @@ class Distribution:
         -------
         ndarray
             The share of the mass at or below each point, in every column at once.
-
-        Raises
-        ------
-        ValueError
-            If a `KDE` has a bandwidth matrix with too many correlated columns to integrate.
         """
         return self._evaluate(self._density.cdf, x)
 

@@ -17,12 +17,14 @@ from kdecore._density.kernel_density import (
     per_unit,
     reweighted,
 )
+from kdecore._density.orthants import mass_below
 from kdecore._density.transformed import ChangeOfVariables
 from kdecore._kernels.functions import ABOVE, BELOW, NORMAL
 from kdecore._native.arrays import Floats, lazy
 from kdecore._sums.problem import MAX_LATTICE_AXES
 
 MAX_SHIFTS = 10**5  # of a query, for a cdf
+ORTHANT_COST = 5e7  # nanoseconds for a query, where each kernel is integrated on its own
 SHIFTED_QUERIES = 2**20  # at a time, which bounds the memory
 
 
@@ -52,6 +54,10 @@ class Correlated(ChangeOfVariables):
     def inverse(self, y: Floats) -> Floats:
         return self.whitening.inverse(y)
 
+    @property
+    def ridge_widths(self) -> list[float]:
+        return self.whitening.conditional_sd.tolist()
+
     def loo_logpdf(self) -> Floats:
         return self.base.loo_logpdf() + self.whitening.log_jacobian
 
@@ -68,6 +74,8 @@ class Correlated(ChangeOfVariables):
         return self._mass(x, ABOVE)
 
     def _mass(self, x: Floats, side: int) -> Floats:
+        if self._as_shifted_product is None:
+            return self._mass_row_by_row(x, side)
         narrower, shifts, weights = self._as_shifted_product
         integral, values = narrower.integral(side, 1 / 2), np.empty(x.shape[1])
         size = SHIFTED_QUERIES // len(weights)
@@ -76,11 +84,23 @@ class Correlated(ChangeOfVariables):
             values[start : start + size] = integral.at(at).reshape(-1, len(weights)) @ weights
         return values.clip(0, 1, out=values)
 
+    def _mass_row_by_row(self, x: Floats, side: int) -> Floats:
+        points, sd = self.data.positive_points(), np.array(self.h)[:, None]
+        shares, correlation = points.masses / self.data.total, self.matrix / sd / sd.T
+        sign = 1 if side == BELOW else -1
+
+        def masses(part: slice) -> list[float]:
+            limits = (sign * (at[:, None] - points.x) / sd for at in x.T[part])
+            return [mass_below(each, shares, correlation) for each in limits]
+
+        return np.concatenate(self.runner.map(masses, x.shape[1], ORTHANT_COST)).clip(0, 1)
+
     @lazy
-    def _as_shifted_product(self) -> tuple[KernelDensity, Floats, Floats]:
+    def _as_shifted_product(self) -> tuple[KernelDensity, Floats, Floats] | None:
         """The kernel is a narrower product kernel, shifted by a normal of one less axis.
 
-        This gives that estimate, and the shifts and weights of a quadrature over the normal.
+        This gives that estimate, and the shifts and weights of a quadrature over the normal; or
+        None if the shifts would be too many.
         """
         sd = np.array(self.h)
         variances, directions = np.linalg.eigh(self.matrix / sd / sd[:, None])
@@ -90,10 +110,7 @@ class Correlated(ChangeOfVariables):
         steps = math.pi * np.sqrt(2 / digits / (1 + rest**2 / least))
         counts = np.where(rest > 1e-8, np.ceil(math.sqrt(2 * digits) / steps), 0)
         if np.prod(2 * counts + 1) > MAX_SHIFTS or (self.d > MAX_LATTICE_AXES and counts.any()):
-            raise ValueError(
-                "A cdf under this bandwidth matrix would take too many sums for each "
-                "point. Take a `marginal` of fewer columns, or use one bandwidth a column."
-            )
+            return None
         nodes = mesh([np.arange(-k, k + 1) * step for k, step in zip(counts, steps, strict=True)])
         weights = np.exp(-np.square(nodes).sum(axis=0) / 2)
         shifts = sd[:, None] * ((directions[:, 1:] * rest) @ nodes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal
@@ -92,6 +93,11 @@ class Density(ABC):
         """On the grid of these ascending axes. Knowing that they are `even` can save time."""
         queries = axes[0][None] if len(axes) == 1 else mesh(axes)
         return self.pdf(queries).reshape([len(axis) for axis in axes])
+
+    @property
+    def ridge_widths(self) -> list[float]:
+        """Along each axis, on the scale of any transform: the width of what no marginal shows."""
+        return [math.inf] * self.d
 
     # Of one column
 

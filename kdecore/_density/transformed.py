@@ -141,6 +141,10 @@ class Transformed(ChangeOfVariables):
         return integrate_moments(self.data, self.kernel_scale.function, self.h[0], self.domains[0])
 
     @property
+    def ridge_widths(self) -> list[float]:
+        return self.base.ridge_widths
+
+    @property
     def features(self) -> Features:
         return self.base.features
 

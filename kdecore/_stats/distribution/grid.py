@@ -71,10 +71,13 @@ def resolving_axes(
 ) -> tuple[list[Floats], bool]:
     """Axes that show every feature, as far as their limit allows, and whether all are even."""
     least, most = DEFAULT_POINTS[density.d]
-    purpose, counts = purpose if density.d == 1 else "surface", (max(min_points, least), most)
-    columns = [density.marginal([j]) for j in range(density.d)]
-    pairs = zip(columns, ranges, strict=True)
-    found = [resolve_axis(each, fill_range(each, given), purpose, counts) for each, given in pairs]
+    purpose, found = purpose if density.d == 1 else "surface", []
+    for j, (given, ridge_width) in enumerate(zip(ranges, density.ridge_widths, strict=True)):
+        column, count = density.marginal([j]), max(min_points, least)
+        if ridge_width < math.inf:  # a node to each standard deviation integrates a Gaussian
+            low, high = column.features.span(column.features.margin)
+            count = max(count, math.ceil(min((high - low) / ridge_width, most)))
+        found.append(resolve_axis(column, fill_range(column, given), purpose, (count, most)))
     return [x for x, _ in found], all(even for _, even in found)
 
 
