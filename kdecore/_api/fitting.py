@@ -77,7 +77,7 @@ def _read_stream(data: Any, options: Options) -> tuple[Dataset, tuple[Domain, ..
 
 
 def choose_bandwidth(
-    data: Dataset, domains: Sequence[Domain], bandwidth: Any, options: Options
+    data: Dataset, domains: Sequence[Domain], bandwidth: Any, options: Options, may_tilt: bool
 ) -> Selection:
     """The numbers that the caller gave, or those of the rule that the caller named."""
     kernel, method, tol, _ = options.settings
@@ -88,8 +88,9 @@ def choose_bandwidth(
     _refuse_transposed(data, bandwidth if matrix is None else matrix)
     steps = read_resolution(options.resolution, data, domains)
     if matrix is not None:
-        return select_matrix(data, matrix, kernel, method, steps, domains).times(options.adjust)
-    selection = select(data, bandwidth, kernel, method, steps, domains)
+        selection = select_matrix(data, matrix, kernel, method, steps, domains, tol)
+        return selection.times(options.adjust)
+    selection = select(data, bandwidth, kernel, method, steps, domains, may_tilt, tol)
     if isinstance(bandwidth, str) and bandwidth.lower() == "auto":
         selection = _resolvable(selection, data.narrowest(constants_of(kernel).function, tol))
     return selection.times(options.adjust)
@@ -98,7 +99,7 @@ def choose_bandwidth(
 def fit(data: Any, bandwidth: Any, options: Options) -> tuple[KernelEstimate, Selection]:
     """Read the data, choose the bandwidth, and make the estimate."""
     dataset, domains = read_dataset(data, options, prebin=isinstance(bandwidth, str))
-    selection = choose_bandwidth(dataset, domains, bandwidth, options)
+    selection = choose_bandwidth(dataset, domains, bandwidth, options, may_tilt=True)
     return make_estimate(
         dataset, domains, options.settings, selection.h, selection.matrix
     ), selection

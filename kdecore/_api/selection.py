@@ -66,6 +66,7 @@ def select_bandwidth(
 ) -> float | Floats:
     """Choose the bandwidth that `KDE(data, rule, ...)` would use.
 
+    On nearly collinear columns, where `KDE` takes a matrix, this gives the best h for each column.
     With `method="direct"`, the sums over pairs are exact and take O(n**2) time.
 
     Parameters
@@ -120,7 +121,7 @@ def select_bandwidth(
         raise TypeError(f'rule must be a name, such as "sj", not {rule!r}.')
     options = Options(locals())
     dataset, domains = read_dataset(data, options)
-    selection = choose_bandwidth(dataset, domains, rule, options)
+    selection = choose_bandwidth(dataset, domains, rule, options, may_tilt=False)
     # A bandwidth that the data cannot resolve was not found reliably, and is refused.
     to_gaussian = Kernel().normal_reference / options.settings.kernel.normal_reference
     dataset.resolve(NORMAL, [h * to_gaussian for h in selection.h], MAX_TOL)

@@ -139,6 +139,11 @@ class Dataset(ABC):
         """Points with positive weights, to draw from."""
         return self.points()
 
+    @property
+    def blur(self) -> list[float]:
+        """On each axis, the width over which `positive_points` spread a row."""
+        return [0.0] * self.d
+
     def coarsened(self, h: Sequence[float] | Floats) -> Dataset:
         """Data that stand for these under Gaussians at least this wide."""
         return self

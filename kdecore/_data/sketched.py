@@ -20,6 +20,7 @@ from kdecore._data.statistics import MOSTLY_ONE_VALUE, BinnedStatistics, Statist
 from kdecore._input.box import Box
 from kdecore._input.sample import Sample
 from kdecore._kernels.functions import NORMAL, KernelFunction, PiecewisePolynomial
+from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._kernels.tolerance import MAX_TOL, break_error, tail_step, tolerance_for
 from kdecore._native.arrays import Array, Floats, lazy
 from kdecore._native.threads import Runner
@@ -274,6 +275,10 @@ class Sketch2D(Sketched):
         """The finest nodes as the splines left them, smoothed by far less than a bandwidth."""
         nodes = self._finest.node_points(self.layer, prefiltered=False)
         return Points.join([self._finest.loose_points(self.layer), nodes])
+
+    @property
+    def blur(self) -> list[float]:
+        return (SPLINE_ORDER * self._finest.step).tolist() if self._finest.keys.size else [0.0, 0.0]
 
     def subsample(self) -> Floats:
         return np.vstack([self.columns([j]).subsample() for j in (0, 1)])

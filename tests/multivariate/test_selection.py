@@ -138,14 +138,15 @@ def test_each_axis_has_its_own_rounding_floor():
     for rule in ("plugin", "ucv", "lcv"):
         with pytest.warns(kc.BandwidthWarning, match="rounding"):
             assert kc.select_bandwidth(data, rule)[1] == pytest.approx(0.6)
-    assert kc.KDE(data, bandwidth_matrix="auto").bandwidth[1] == pytest.approx(0.6)
+    over_floor = kc.KDE(data, bandwidth_matrix="auto").bandwidth_matrix - np.diag([0, 0.6**2])
+    assert np.linalg.eigvalsh(over_floor)[0] == pytest.approx(0, abs=1e-9)
 
 
 def test_auto_says_which_rule_it_took():
     assert "(plugin)" in repr(kc.KDE(oracle.normal(300, 3)))
     data = oracle.normal(300, 7)
-    assert "normal_reference" in repr(kc.KDE(data))
-    assert_allclose(kc.KDE(data).bandwidth, (4 / 9 / 300) ** (1 / 11), rtol=0.2)
+    assert "(left-out likelihood)" in repr(kc.KDE(data))
+    assert_allclose(kc.KDE(data).bandwidth, kc.select_bandwidth(data, "lcv"), rtol=0.03)
 
 
 def test_other_kernels_are_converted():

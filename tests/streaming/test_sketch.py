@@ -255,7 +255,9 @@ def test_two_columns_with_detail_that_their_margins_do_not_show(kind):
         "zeros": np.c_[a.clip(0), b],
     }[kind]
     kde = kc.KDE(iter(np.array_split(data, 4)))
-    exact = oracle.pdf(data, data[:6], kde.bandwidth)
+    factor = np.linalg.cholesky(kde.bandwidth_matrix)
+    whitened = np.linalg.solve(factor, data.T).T
+    exact = oracle.pdf(whitened, whitened[:6], 1.0) / np.linalg.det(factor)
     assert_allclose(kde.pdf(data[:6]), exact, rtol=0, atol=1e-6 * exact.max())
 
 

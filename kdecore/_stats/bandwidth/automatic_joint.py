@@ -2,17 +2,133 @@
 
 from __future__ import annotations
 
-from kdecore._stats.bandwidth.guards import within_limits
+from typing import Literal
+
+import numpy as np
+
+from kdecore._kernels.functions import NORMAL
+from kdecore._native.arrays import Floats, lazy
+from kdecore._stats.bandwidth.automatic import gaussian_bandwidth
+from kdecore._stats.bandwidth.column import GAUSSIAN
+from kdecore._stats.bandwidth.criteria import normal_factor
+from kdecore._stats.bandwidth.dispersion import ramp
+from kdecore._stats.bandwidth.guards import COLLINEAR, require_independent, within_limits
+from kdecore._stats.bandwidth.likelihood import Subsample
+from kdecore._stats.bandwidth.plugin import joint_plugin, plugin_matrix
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem
-from kdecore._stats.bandwidth.rules import solve
+from kdecore._stats.bandwidth.regular import RegularColumn, regularise
+from kdecore._stats.bandwidth.regular_table import regular_rows
 
 MAX_LATTICE_COLUMNS = 3  # the most for which the plug-in's cost is linear in the rows
+# The least eigenvalue of the correlations at which the kernel is wholly tilted, and at which it
+# starts to be. In two normal columns one h for each then has 2.7 and 2.1 times the squared error.
+TILT_RAMP = (0.04, 0.08)
+KERNEL_RAMP = (0.15, 0.3)  # the same for the kernel, which rounding may have made rounder
+MIN_ROWS_PER_COLUMN = 10  # with fewer, columns look collinear by chance
+MAX_NOTES = 2  # columns whose flaws the reason spells out
+
+Shape = Literal["columns", "matrix", "either"]
 
 
-def automatic_jointly(problem: SelectionProblem, as_matrix: bool = False) -> Selection:
-    if problem.d <= MAX_LATTICE_COLUMNS:
-        found = solve(problem, "plugin", as_matrix)
-    else:
-        reason = f"normal_reference, as {problem.d} columns are too many to plug in"
-        found = solve(problem, "normal_reference", as_matrix)._replace(reason=reason)
-    return within_limits(problem, found)._replace(irregular=False)
+def automatic_jointly(problem: SelectionProblem, shape: Shape, tol: float) -> Selection:
+    """A bandwidth for each column, or a matrix. `tol` sets how thin a sketch lets a matrix be."""
+    table = RegularTable(problem)
+    if shape == "matrix":
+        require_independent(table.problem)
+        return table.as_selection(table.matrix(tol))
+    if shape == "columns" or not (tilt := table.tilt_of(table.problem.correlation, TILT_RAMP)):
+        return table.bandwidths
+    matrix = table.matrix(tol)
+    # Distant clusters correlate the columns too, but there the best kernel is round.
+    if not (tilt := min(tilt, table.tilt_of(matrix, KERNEL_RAMP))):
+        return table.bandwidths
+    if tilt < 1:
+        matrix = tilt * matrix + (1 - tilt) * np.diag(np.square(table.bandwidths.h / table.units))
+    return table.as_selection(matrix)
+
+
+class RegularTable:
+    """The problem without its point masses, heaps and repeats. Matrices are in its units."""
+
+    def __init__(self, problem: SelectionProblem) -> None:
+        columns = [regularise(column) for column in problem.columns]
+        self.original, self.plugs_in = problem, problem.d <= MAX_LATTICE_COLUMNS
+        self.name = "plugin" if self.plugs_in else "left-out likelihood"
+        pairs = zip(columns, problem.columns, strict=True)
+        notes = [f"{column.note} in {given.label}" for column, given in pairs if column.note]
+        if len(notes) > MAX_NOTES:
+            notes = [f", allowing for piles, heaps or repeats in {len(notes)} columns"]
+        self.note = "".join(notes)
+        self.floors = np.array([self._floor(column) for column in columns])
+        self.problem = SelectionProblem(
+            regular_rows(problem.data, columns) if self.plugs_in else problem.data,
+            [column.column for column in columns],
+            problem.kernel,
+            problem.method,
+            self.floors,
+        )
+        self.units = np.array(self.problem.units)
+
+    def _floor(self, regular: RegularColumn) -> float:
+        """A column whose flaws stay in the rows is smoothed at least as it would be alone."""
+        keeps_point_masses = not self.plugs_in and len(regular.point_masses.values)
+        if regular.dispersion == 1 and not keeps_point_masses:
+            return regular.floor
+        column, d = regular.column, self.original.d
+        alone = SelectionProblem(column.data, [column], GAUSSIAN, self.original.method)
+        h, _ = gaussian_bandwidth(regular, alone)
+        return h * normal_factor(GAUSSIAN, d, column.n) / alone.reference
+
+    @lazy
+    def subsample(self) -> Subsample:
+        return Subsample(self.problem)
+
+    @lazy
+    def bandwidths(self) -> Selection:
+        problem = self.problem
+        if self.plugs_in:
+            h = joint_plugin(problem)
+        else:
+            h = self.subsample.best_bandwidths(np.ones(problem.d), problem.floors)
+        # A rounding floor is left to `within_limits`, which names it.
+        is_rounding = self.floors <= [column.floor for column in problem.columns]
+        h = np.where(is_rounding & (h <= problem.floors), 0, np.maximum(h, problem.floors))
+        found = Selection((h * self.units * problem.to_kernel).tolist(), self.name + self.note)
+        return within_limits(problem, found)._replace(irregular=False)
+
+    def matrix(self, tol: float) -> Floats:
+        problem = self.problem
+        if self.plugs_in:
+            matrix = plugin_matrix(problem)
+        else:
+            variances, axes = np.linalg.eigh(problem.covariance)
+            floors = np.sqrt(np.square(problem.floors) @ np.square(axes))
+            h = self.subsample.best_bandwidths(np.sqrt(variances), floors, axes)
+            matrix = (axes * np.square(h)) @ axes.T
+        # A hundredth more keeps rounding from putting the kernel under what a sketch resolves.
+        resolved = 1.01 * np.array(self.original.data.narrowest(NORMAL, tol)) / self.units
+        matrix = _at_least(matrix, problem.floors)
+        widened = _at_least(matrix, resolved)
+        if np.linalg.det(np.linalg.solve(matrix, widened)) > 1.01:
+            self.note += ", raised to the least that the sketch resolves"
+        return widened
+
+    def tilt_of(self, covariance: Floats, limits: tuple[float, float]) -> float:
+        """From 0, where a bandwidth for each column will do, to 1."""
+        sd = np.sqrt(np.diag(covariance))
+        least = np.linalg.eigvalsh(covariance / sd / sd[:, None])[0]
+        if least < COLLINEAR or self.problem.n < MIN_ROWS_PER_COLUMN * self.problem.d:
+            return 0.0
+        return 1 - ramp(least, *limits)
+
+    def as_selection(self, matrix: Floats) -> Selection:
+        matrix = matrix * np.outer(self.units, self.units)
+        return Selection(np.sqrt(np.diag(matrix)).tolist(), self.name + self.note, matrix=matrix)
+
+
+def _at_least(matrix: Floats, floors: Floats) -> Floats:
+    """Widen a kernel just in the directions where one with these bandwidths is wider."""
+    factor = np.linalg.cholesky(matrix)
+    directions, widths, _ = np.linalg.svd(np.linalg.solve(factor, np.diag(floors)))
+    factor = factor @ (directions * np.maximum(widths, 1))
+    return factor @ factor.T

@@ -193,8 +193,10 @@ def joint_plugin(problem: SelectionProblem) -> Floats:
 
     h = joint_minimum(problem, partial(log_amise, free=np.ones(problem.d, bool)), 1e-6)
     free = h > 0
-    if free.all() or not free.any():
+    if free.all():
         return h
+    if not free.any():  # the highest floor may have brought the others down to theirs
+        free = problem.floors < problem.floors.max()
     # The bias that a rounding floor forces on one column is no reason to narrow the others.
     return free * joint_minimum(problem, partial(log_amise, free=free), 1e-6)
 

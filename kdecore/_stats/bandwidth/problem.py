@@ -24,11 +24,20 @@ OVERSMOOTHED = 1.144  # 3 * (R(K) / 35)**0.2: times sd * n**-0.2, the widest bes
 
 
 class SelectionProblem:
-    """Columns to choose bandwidths for. Lengths are in `units`, a robust scale for each column."""
+    """Columns to choose bandwidths for. Lengths are in `units`, a robust scale for each column.
+
+    `floors` are given in the data's units, and take the place of the columns' own.
+    """
 
     def __init__(
-        self, data: Dataset, columns: list[ColumnFacts], kernel: Kernel, method: Method
+        self,
+        data: Dataset,
+        columns: list[ColumnFacts],
+        kernel: Kernel,
+        method: Method,
+        floors: Floats | None = None,
     ) -> None:
+        self._floors = floors
         self.data, self.columns, self.kernel, self.method = data, columns, kernel, method
         self.d, self.n, self.column = data.d, data.n_eff, columns[0]
         # Several columns share one pilot bandwidth, so their units must be their scales exactly.
@@ -52,6 +61,8 @@ class SelectionProblem:
     @lazy
     def floors(self) -> Floats:
         """The narrowest Gaussian bandwidths that do not show the rounding."""
+        if self._floors is not None:
+            return self._floors / self.units
         return np.array([column.floor for column in self.columns]) / self.units
 
     # Of one column, as `column` and `unit` are

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kdecore._data.heaps import MIN_HEAP_VALUES, Heaps
+from kdecore._data.heaps import MIN_HEAP_VALUES, NO_HEAPS, Heaps
 from kdecore._data.rows import in_memory
 from kdecore._input.sample import Sample
 from kdecore._native.arrays import Floats
@@ -44,6 +44,7 @@ class RegularColumn(NamedTuple):
     heap_step: float = 0.0
     dispersion: float = 1.0
     note: str = ""
+    point_masses: Heaps = NO_HEAPS  # which were set aside
 
 
 def regularise(column: ColumnFacts) -> RegularColumn:
@@ -54,6 +55,7 @@ def regularise(column: ColumnFacts) -> RegularColumn:
     is_point_mass = are_point_masses(heaps, column.data.n_samples)
     is_point_mass &= ~are_rounding(heaps, column.step)
     column, note = _without(column, heaps.where(is_point_mass))
+    point_masses = heaps.where(is_point_mass) if note else NO_HEAPS
     heap_step, floor = heap_floor(column, heaps.where(~is_point_mass))
     if heap_step:
         note += f", smoothing heaps {heap_step:.3g} apart"
@@ -81,7 +83,7 @@ def regularise(column: ColumnFacts) -> RegularColumn:
         column = _reweighted(column, column.statistics.points.masses, column.n / dispersion, 0.0)
         floor = max(floor, width)
     floor = max(floor, NARROWEST * column.rough_scale, 0 if column is original else cells)
-    return RegularColumn(column, floor, heap_step, dispersion, note)
+    return RegularColumn(column, floor, heap_step, dispersion, note, point_masses)
 
 
 def _reweighted(
@@ -91,7 +93,9 @@ def _reweighted(
     data, (x, index) = column.data, np.unique(column.statistics.points.x[0], return_inverse=True)
     counts = np.bincount(index, masses) * (n / masses.sum())
     sample = Sample(x[None], data.axes, counts, "counts", data.runner)
-    return ColumnFacts(in_memory(sample, data.boundaries), 0, resolution, domain=column.domain)
+    facts = ColumnFacts(in_memory(sample, data.boundaries), 0, resolution, domain=column.domain)
+    facts.label = column.label
+    return facts
 
 
 def _without(column: ColumnFacts, heaps: Heaps) -> tuple[ColumnFacts, str]:

@@ -11,9 +11,10 @@ from kdecore._input.arguments import per_column, square_by_name
 from kdecore._input.axes import as_array, column_labels, column_names
 from kdecore._input.checks import check_bandwidth, check_number
 from kdecore._kernels.catalogue import Kernel
+from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.automatic import automatic
-from kdecore._stats.bandwidth.automatic_joint import automatic_jointly
+from kdecore._stats.bandwidth.automatic_joint import Shape, automatic_jointly
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem, pose
 from kdecore._stats.bandwidth.rules import apply_rule, rule_name, rule_names
@@ -45,19 +46,23 @@ def select(
     method: Method,
     steps: list[float | None],
     domains: Sequence[Domain] = (),
+    may_tilt: bool = False,
+    tol: float = MAX_TOL,
 ) -> Selection:
+    """A bandwidth for each column. If it `may_tilt`, "auto" can give a matrix instead."""
     if not isinstance(bandwidth, str):
         widths = per_column("bandwidth", bandwidth, column_names(data.axes))
         given = zip(data.axes, widths, strict=True)
         return Selection([check_bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
     name = rule_name(bandwidth, rule_names(data.d))
-    return _by_name(pose(data, kernel, method, steps, domains), name, as_matrix=False)
+    shape: Shape = "either" if may_tilt and kernel == GAUSSIAN and not data.bounded else "columns"
+    return _by_name(pose(data, kernel, method, steps, domains), name, shape, tol)
 
 
-def _by_name(problem: SelectionProblem, name: str, as_matrix: bool) -> Selection:
+def _by_name(problem: SelectionProblem, name: str, shape: Shape, tol: float) -> Selection:
     if name != "auto":
-        return apply_rule(problem, name, as_matrix)
-    return automatic(problem) if problem.d == 1 else automatic_jointly(problem, as_matrix)
+        return apply_rule(problem, name, as_matrix=shape == "matrix")
+    return automatic(problem) if problem.d == 1 else automatic_jointly(problem, shape, tol)
 
 
 def select_matrix(
@@ -66,7 +71,8 @@ def select_matrix(
     kernel: Kernel,
     method: Method,
     steps: list[float | None],
-    domains: Sequence[Domain] = (),
+    domains: Sequence[Domain],
+    tol: float,
 ) -> Selection:
     if kernel != GAUSSIAN:
         raise ValueError("bandwidth_matrix is for the Gaussian kernel of order 2. Pass bandwidth.")
@@ -79,7 +85,8 @@ def select_matrix(
         matrix = _read_matrix(given, data)
         return Selection(np.sqrt(np.diag(matrix)).tolist(), "given", False, matrix)
     name = rule_name(given, rule_names(as_matrix=True))
-    return _by_name(pose(data, kernel, method, steps, domains), name, as_matrix=data.d > 1)
+    shape: Shape = "matrix" if data.d > 1 else "columns"
+    return _by_name(pose(data, kernel, method, steps, domains), name, shape, tol)
 
 
 def _read_matrix(given: Any, data: Dataset) -> Floats:
