@@ -55,6 +55,11 @@ class Statistics(ABC):
     def heaps(self) -> Heaps:
         """The values that hold far more rows than their neighbours, whatever their weights."""
 
+    @property
+    @abstractmethod
+    def row_counts(self) -> Points:
+        """Sorted points, each with the number of observations that it stands for."""
+
     def near_median(self) -> Dataset | None:
         """The rows next to the median, if they may show ties that are finer than the cells."""
         return None
@@ -168,6 +173,12 @@ class RowStatistics(Statistics):
         ties = self._distinct()
         return NO_HEAPS if ties is None else find_heaps(ties.values, ties.counts)
 
+    @property
+    def row_counts(self) -> Points:
+        if self.data.has_sampling_weights:
+            return Points(self.points.x, ordered=True)
+        return self.points
+
     def _distinct(self) -> Ties | None:
         x, counted = self.points.x[0], not self.data.has_sampling_weights
         starts = _run_starts(x)
@@ -205,6 +216,11 @@ class BinnedStatistics(Statistics):
     def heaps(self) -> Heaps:
         bins = self.unweighted_bins
         return find_heaps(bins.means, bins.masses, bins)
+
+    @property
+    def row_counts(self) -> Points:
+        bins = self.unweighted_bins
+        return Points(bins.means[None], bins.masses, ordered=True)
 
     def _distinct(self) -> Ties | None:
         if not len(self.repeats):

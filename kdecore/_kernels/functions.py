@@ -157,6 +157,13 @@ class KernelFunction(ABC):
     def times(self, coefficients: ArrayLike) -> KernelFunction:
         """The product with a polynomial in |u|."""
 
+    def times_power(self, power: int) -> KernelFunction:
+        """The product of an even function with u**power."""
+        product, odd = self.times([0] * power + [1]).polynomials[0], power % 2 == 1
+        if self.is_compact:
+            return PiecewisePolynomial([product], odd)
+        return GaussPolynomial(product, odd)
+
     @abstractmethod
     def self_convolution(self) -> KernelFunction: ...
 
