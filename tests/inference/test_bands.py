@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 import kdecore as kc
 import oracle
+from kdecore._stats.inference import ends
 
 POINTWISE = {"method": "asymptotic", "simultaneous": False}
 X = np.linspace(-1.5, 1.5, 7)
@@ -18,7 +19,8 @@ def terms(data, x, h, kernel="gaussian", order=2):
 @pytest.mark.parametrize(("bias", "key"), [("ignore", "plain"), ("robust", "rbc")])
 @pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
 @pytest.mark.parametrize("column", oracle.COLUMNS)
-def test_asymptotic_intervals_match_r(column, kernel, bias, key):
+def test_asymptotic_intervals_match_r(column, kernel, bias, key, monkeypatch):
+    monkeypatch.setattr(ends, "MIN_SPILL", np.inf)  # R does not look for abrupt ends
     known = oracle.REFERENCE[column]["intervals"]
     kde = kc.KDE(oracle.COLUMNS[column], known[kernel]["h"], kernel=kernel)
     band = kde.confidence_band(known["x"], bias=bias, **POINTWISE)

@@ -12,6 +12,7 @@ from kdecore._stats.inference.influence import Influence
 
 BLOCK = 256  # cells that are drawn, cached and skipped together
 QUERY_BLOCK = 128  # with BLOCK, it makes a table of 256 kB, which stays in cache
+END_REFINEMENT = 4  # of the cells beside an end, where the kernel is about that much narrower
 
 
 def local_order(x: Floats, reach: Floats) -> Array:
@@ -27,10 +28,16 @@ def query_blocks(y: Floats, reach: Floats) -> Iterator[Array]:
     return (order[start : start + QUERY_BLOCK] for start in range(0, len(order), QUERY_BLOCK))
 
 
-def group_points(points: Points, steps: Floats) -> tuple[Points, Array]:
-    """The centre of mass of the points in each cell, and each point's cell."""
+def group_points(points: Points, steps: Floats, influence: Influence) -> tuple[Points, Array]:
+    """The centre of mass of the points in each cell, finer beside an end, and each point's cell."""
     with np.errstate(over="ignore"):
-        labels, members = number_cells(np.floor(points.x / steps[:, None]))
+        keys = np.floor(points.x / steps[:, None])
+        for axis in influence.end_kernels:
+            x, step = points.x[axis], steps[axis]
+            finer = influence.is_beside_end(axis, x, step)
+            keys[axis] *= END_REFINEMENT
+            keys[axis, finer] = np.floor(x[finer] / step * END_REFINEMENT)
+    labels, members = number_cells(keys)
     masses, first = np.bincount(labels, points.masses).astype(float), points.x[:, members]
     # Offsets from a member lose no digits.
     offsets = (points.x - first.take(labels, axis=1)) * points.masses
@@ -60,7 +67,8 @@ class ResamplingCells:
 
     def tables(self, y: Floats) -> Iterator[tuple[int, Floats]]:
         """Each block within reach, and its cells' influence at the points."""
-        return ((j, self.influence.table(y, self.x[:, block_slice(j)])) for j in self.near(y))
+        table = self.influence.tabulator(y)
+        return ((j, table(self.x[:, block_slice(j)])) for j in self.near(y))
 
 
 def block_slice(block: int) -> slice:

@@ -10,11 +10,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from kdecore._data.moment_bins import power_of_two
 from kdecore._data.points import Points
 from kdecore._input.align import align_to_labels
 from kdecore._input.labels import factorize
 from kdecore._native.arrays import Floats, lazy
-from kdecore._stats.inference.cells import BLOCK, ResamplingCells, block_slice, group_points
+from kdecore._stats.inference.cells import (
+    BLOCK,
+    END_REFINEMENT,
+    ResamplingCells,
+    block_slice,
+    group_points,
+)
 from kdecore._stats.inference.draws import Draw, multinomial_deviations, pooled_deviations
 from kdecore._stats.inference.influence import Influence
 
@@ -84,7 +91,7 @@ class RowDesign(SamplingDesign):
         else:
             points = squared.positive_points()
             if points.n >= 16 * MAX_RESAMPLED_ROWS:  # one pass affords more rows than resampling
-                points, _ = group_points(points, self.steps / 1.5)
+                points, _ = group_points(points, self.steps / 1.5, self.influence)
         return ResamplingCells(points, self.influence)
 
     def variance(self, y: Floats, mean: Floats) -> Floats:
@@ -96,22 +103,38 @@ class RowDesign(SamplingDesign):
             out_of_reach -= cells.masses[block_slice(block)].sum()
         return (sums + max(out_of_reach, 0) * mean**2) / self.data.total**2
 
+    def _binned_points(self, step: float) -> tuple[Points, Floats]:
+        """As `_points_to_resample`, from one column's moment bins."""
+        bins, squared_bins = self.data.moment_bins(step), self.data.squared.moment_bins(step)
+        points = bins.points()
+        squares = np.zeros(len(bins))  # a weight's square can underflow, and lose its bin
+        squares[np.searchsorted(bins.edges, squared_bins.edges)] = squared_bins.masses
+        index = np.searchsorted(bins.edges, points.x[0], side="right") - 1
+        return points, (squares / bins.masses)[index]
+
+    def _graded_points(self, step: float) -> tuple[Points, Floats]:
+        """As `_binned_points`, with the bins beside an end split into finer ones."""
+        if not self.influence.end_kernels:
+            return self._binned_points(step)
+        parts, row_weights = [], []
+        for width, beside_end in ((step, False), (step / END_REFINEMENT, True)):
+            points, weights = self._binned_points(width)
+            keep = self.influence.is_beside_end(0, points.x[0], step) == beside_end
+            parts.append(points.where(keep))
+            row_weights.append(weights[keep])
+        return Points.join(parts), np.concatenate(row_weights)
+
     def _points_to_resample(self) -> tuple[Points, Floats]:
         """Points, and the weight of one row in each: the sum of squared weights over the sum."""
         data, squared = self.data, self.data.squared
         if data.d == 1 and data.n_samples > MAX_RESAMPLED_ROWS:
             # Two points to a cell allow wider cells than one does.
             step = self.steps.item(0) * (1 if self.is_compact else 2)
-            bins, squared_bins = data.moment_bins(step), squared.moment_bins(step)
-            points = bins.points()
-            squares = np.zeros(len(bins))  # a weight's square can underflow, and lose its bin
-            squares[np.searchsorted(bins.edges, squared_bins.edges)] = squared_bins.masses
-            index = np.searchsorted(bins.edges, points.x[0], side="right") - 1
-            return points, (squares / bins.masses)[index]
+            return self._graded_points(power_of_two(step))
         rows = data.positive_points()
         if rows.n <= MAX_RESAMPLED_ROWS:
             return rows, squared.positive_points().masses / rows.masses
-        points, labels = group_points(rows, self.steps)
+        points, labels = group_points(rows, self.steps, self.influence)
         return points, np.bincount(labels, squared.positive_points().masses) / points.masses
 
     def _draws(self, size: int, normal: bool, rng: np.random.Generator) -> tuple[Draw, Floats]:
@@ -159,7 +182,7 @@ class ClusterDesign(SamplingDesign):
             raise ValueError("All rows are in one cluster, which shows no variation. Pass more.")
         points, labels = rows, np.arange(rows.n)
         if rows.n > MAX_RESAMPLED_ROWS:
-            points, labels = group_points(rows, self.steps / (8 if rows.d == 1 else 1.5))
+            points, labels = group_points(rows, self.steps / (8 if rows.d == 1 else 1.5), influence)
         self.cells = ResamplingCells(points, influence)
         places = np.argsort(self.cells.order)[labels]
         self.shares = sparse.csc_array((rows.masses / self.data.total, (codes, places)))

@@ -6,22 +6,23 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtri
 
 from kdecore._density.kernel_density import KernelEstimate, per_unit
 from kdecore._input.checks import check_choice, check_flag, check_int, check_number
 from kdecore._input.rng import as_generator
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import MIN_SIZE, ColumnFacts
-from kdecore._stats.inference.cells import QUERY_BLOCK, query_blocks
+from kdecore._stats.inference.cells import query_blocks
 from kdecore._stats.inference.designs import ClusterDesign, RowDesign, SamplingDesign
+from kdecore._stats.inference.ends import support_ends
 from kdecore._stats.inference.influence import Influence
+from kdecore._stats.inference.margins import Resamples, root_margins
 
 MAX_RESAMPLES = 100_000  # a block of cells then takes 100 MB of draws
 MIN_BEYOND = 5  # resamples that must fall outside the limits for a quantile to mean anything
 UNDERSMOOTHING = 0.1  # the bandwidth is multiplied by n to minus this power
-MIN_EXPECTED = 10  # observations near a point for it to help set a band's width, by convention
-FLOOR_EXPECTED = 3  # a simultaneous band is at least as wide as this many observations make it
+MAX_WIDTH_BETWEEN_ENDS = 0.5  # of their distance: a wider fit is global already, and loses digits
 COVERED = {
     "robust": "the true density",
     "plugin": "the true density, neglecting the noise of the bias correction",
@@ -66,23 +67,39 @@ def variances(design: SamplingDesign, y: Floats, mean: Floats) -> Floats:
     return out
 
 
-def _band_widths(estimate: KernelEstimate, undersmooth: bool) -> list[float]:
-    """The band's bandwidths. Where the estimate does not show the data's rounding, nor may they.
+def _rounding(estimate: KernelEstimate, axis: int) -> tuple[float, float]:
+    """The step that a column was rounded to, and the least bandwidth that hides it; or zeros."""
+    density = estimate.kernel_scale
+    if estimate.matrix is None and density.data.n_eff >= MIN_SIZE:
+        (low,), (high,) = (data := density.data.columns([axis])).scan()
+        if low < high and (column := ColumnFacts(data)).step:
+            return column.step, column.kernel_floor(density.settings.kernel)
+    return 0.0, 0.0
+
+
+def _band_influence(estimate: KernelEstimate, bias: str) -> Influence:
+    """With the band's bandwidths. Where the estimate does not show any rounding, nor may they.
 
     A corrected kernel passes more of the ripple, as a higher order does, so its least bandwidth
     is a quarter wider, like that of order 4.
     """
-    density, widths = estimate.kernel_scale, []
-    for axis, h in enumerate(density.h):
-        width = h * density.data.n_eff**-UNDERSMOOTHING if undersmooth else h
-        if estimate.matrix is None and density.data.n_eff >= MIN_SIZE:
-            (low,), (high,) = (data := density.data.columns([axis])).scan()
-            if low < high and (column := ColumnFacts(data)).step:
-                floor = column.kernel_floor(density.settings.kernel)
-                if h > 0.99 * floor:
-                    width = max(width, floor * (1 if undersmooth else 1.25))
-        widths.append(width)
-    return widths
+    density = estimate.kernel_scale
+    if bias == "ignore":
+        return Influence(density, False)
+    steps, floors = np.transpose([_rounding(estimate, axis) for axis in range(density.d)])
+    h = np.array(density.h)
+    floors[h <= 0.99 * floors] = 0  # the estimate itself shows the rounding
+    if bias == "undersmooth":
+        widths = np.maximum(h * density.data.n_eff**-UNDERSMOOTHING, floors)
+    else:
+        widths = np.maximum(h, 1.25 * floors)
+    ends = []
+    if bias == "robust":
+        ends = [support_ends(density, axis, step) for axis, step in enumerate(steps.tolist())]
+        widths = np.minimum(widths, [MAX_WIDTH_BETWEEN_ENDS * each.length for each in ends])
+    if widths.tolist() != density.h:
+        density = density.with_data(density.data, widths.tolist())
+    return Influence(density, bias == "robust", ends)
 
 
 def confidence_limits(
@@ -91,62 +108,47 @@ def confidence_limits(
     """Rows of the centre, the lower and upper limits, and the standard error."""
     if np.isnan(x).any():
         raise ValueError("x has NaN values, at which there is no band. Remove them.")
-    density, (y, log_jacobian) = estimate.kernel_scale, estimate.pull_back(x)
-    if request.bias != "ignore":
-        widths = _band_widths(estimate, request.bias == "undersmooth")
-        density = density if widths == density.h else density.with_data(density.data, widths)
-    influence = Influence(density, request.bias == "robust")
+    influence = _band_influence(estimate, request.bias)
+    asked, log_jacobian = estimate.pull_back(x)
+    density, y = influence.density, influence.within_ends(asked)
     design = RowDesign(influence) if cluster is None else ClusterDesign(influence, cluster)
-    mean = influence.mean(y)
+    mean, units = influence.mean(y), influence.observation_heights(y)
     centre = Influence(density, True).mean(y) if request.bias == "plugin" else mean
     error = np.sqrt(variances(design, y, mean))
+    z = ndtri((1 + request.level) / 2)
+    margins = np.outer([-z, z], error)
     if request.simultaneous or request.bootstrap:
         # The Gaussian limit is simulated too, but its user expects the same answer each time.
         rng = as_generator(0 if rng is None and not request.bootstrap else rng)
-        margins = _resampled_margins(design, y, mean, error, request, rng)
-    else:
-        margins = np.outer([-1, 1], error) * ndtri((1 + request.level) / 2)
-    # Where nothing was seen, this many expected observations are still likely enough.
-    unseen = -math.log((1 - request.level) / 2) * influence.one_observation_height
+        resamples = Resamples(design, request.resamples, not request.bootstrap, rng)
+        if request.simultaneous:
+            z = max(z, resamples.critical_value(y, mean, error, units, request.level))
+            margins = root_margins(mean, error, units, z)
+        else:
+            margins = resamples.percentiles(y, mean, request.level)
+    unseen = -log_ndtr(-z)  # where nothing was seen, so many expected are still likely enough
     lower, upper = np.minimum(centre + margins[0], centre), centre.clip(0) + margins[1].clip(0)
-    rows = np.array([centre, lower, np.maximum(upper, unseen), error]).clip(0)
+    rows = np.array([centre, lower, np.maximum(upper, unseen * units), error]).clip(0)
+    if len(beyond := np.flatnonzero((asked[0] < y[0]) | (asked[0] > y[0]))):
+        rows[:, beyond] = _beyond_an_end(
+            influence, asked[0, beyond], y[0, beyond], rows[2, beyond], unseen
+        )
     for h in density.h:
         rows /= h
     return per_unit(rows, log_jacobian)
 
 
-def _resampled_margins(
-    design: SamplingDesign, y: Floats, mean: Floats, error: Floats, request: BandRequest, rng: Any
+def _beyond_an_end(
+    influence: Influence, y: Floats, end: Floats, upper: Floats, unseen: float
 ) -> Floats:
-    """Margins below and above the centre: percentiles, or a multiple of the standard error."""
-    deviations = design.resampler(request.resamples, not request.bootstrap, rng)
-    unit, margins = design.influence.one_observation_height, np.zeros((2, len(mean)))
-    scale = np.maximum(error, math.sqrt(FLOOR_EXPECTED) * unit)
-    used, is_dense = np.arange(len(mean)), mean >= MIN_EXPECTED * unit
-    if request.simultaneous and is_dense.any():
-        used = np.flatnonzero(is_dense)
-    largest = np.zeros(request.resamples)
-    cost = 1e3 * request.resamples * len(used) / QUERY_BLOCK  # roughly 1 us a block and resample
-    with design.data.runner.bar(len(used), cost) as report:
-        for block in query_blocks(y[:, used], design.influence.reach):
-            index = used[block]
-            found = deviations(y[:, index], mean[index])
-            if request.simultaneous:
-                np.maximum(largest, (np.abs(found) / scale[index]).max(axis=1), out=largest)
-            else:
-                tails = [(1 - request.level) / 2, (1 + request.level) / 2]
-                margins[:, index] = np.quantile(found, tails, axis=0)
-            report(len(index))
-    if not request.simultaneous:
-        return margins
-    multiple = max(np.quantile(largest, request.level), ndtri((1 + request.level) / 2))
-    # A low estimate has too low a standard error. The square root's is free of the height, so
-    # the limits are set on that scale.
-    height = mean.clip(0)
-    root = np.sqrt(height)
-    half = multiple * scale / (2 * np.sqrt(height.clip(FLOOR_EXPECTED * unit)))
-    above = np.maximum((root + half) ** 2 - height, multiple * scale)
-    return np.array([(root - half).clip(0) ** 2 - height, above])
+    """The rows of a band past the end of one column's data, given the upper limit at that end.
+
+    The support may go on a little, so that limit falls only as the empty gap rules its height out.
+    """
+    (h,), n = influence.density.h, influence.density.data.n_eff
+    with np.errstate(over="ignore"):
+        units = np.maximum(h / np.abs(y - end) / n, influence.one_observation_height)
+    return np.outer([0, 0, 1, 0], np.minimum(unseen * units, upper))
 
 
 def wilson(shares: Floats, sizes: Floats, miss: float) -> tuple[Floats, Floats]:
