@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import kdecore as kc
 import oracle
@@ -106,9 +107,15 @@ def test_the_cell_bootstrap_agrees_with_resampling_rows(n, design):
     assert_allclose(band.standard_error, error, rtol=0.06)
     assert_allclose((np.quantile(curves, [0.025, 0.975], axis=0) - band[2:]) / error, 0, atol=0.25)
     multiple = np.quantile((abs(curves - band.density) / error).max(axis=1), 0.95)
+    # Limits are gamma quantiles, the upper one with a row added. A row's height is the integral of
+    # the squared kernel, 27 / (32 sqrt(pi)), over h and Kish's n.
+    unit, miss = 27 / (32 * np.sqrt(np.pi)) / 0.3 / kde.effective_n, stats.norm.sf(multiple)
+    added = np.array([[0], [unit]])
+    means, variances = band.density + added, error**2 + added**2
+    lower, upper = stats.gamma.ppf([[miss], [1 - miss]], means**2 / variances, 0, variances / means)
     for method in ("bootstrap", "asymptotic"):
         joint = kde.confidence_band(X, method=method, **options)
-        assert_allclose(joint.upper - joint.lower, 2 * multiple * error, rtol=0.1)
+        assert_allclose(joint.upper - joint.lower, upper - lower, rtol=0.1)
 
 
 def test_counts_are_repeated_rows():

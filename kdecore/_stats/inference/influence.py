@@ -10,12 +10,14 @@ from kdecore._data.boundary import OPEN, Boundary, reflect_points
 from kdecore._data.points import Points
 from kdecore._density.kernel_density import KernelDensity
 from kdecore._kernels.catalogue import constants_of
-from kdecore._kernels.functions import KernelFunction
+from kdecore._kernels.functions import NORMAL, KernelFunction
 from kdecore._native.arrays import Array, Floats
 from kdecore._stats.inference.end_kernel import EndKernel
+from kdecore._sums.kernel_sum import KernelSum
 
 INFLUENCE_REACH = 6.5  # bandwidths past which a Gaussian adds nothing that a band could show
 END_TOL_SHARE = 0.01  # for each term of an end kernel, whose coefficients run into the tens
+WEIGHT_TOL = 1e-5  # gives the local weight to 0.2%, and it enters only the limits' second order
 
 
 class Influence:
@@ -127,9 +129,24 @@ class Influence:
         kernel, middles = self.end_kernels[axis], (np.floor(x / step) + 0.5) * step
         return kernel.is_within(middles, kernel.h + step / 2)
 
+    def _heaviness(self, y: Floats) -> Floats:
+        """How many times heavier the nearest rows are than all rows, and at least 1.
+
+        Rows count by their weights, as in Kish's n, and by a Gaussian, which is positive anywhere.
+        """
+        data, d = self.density.data, self.density.d
+        if not data.has_sampling_weights:
+            return np.ones(y.shape[1])
+        by_square, by_weight = (
+            KernelSum(each, [NORMAL] * d, self.density.h, [0] * d, "auto", WEIGHT_TOL).log_at(y)
+            for each in (data.squared, data)
+        )
+        with np.errstate(invalid="ignore"):
+            return np.fmax(np.exp(by_square - by_weight), 1)
+
     def observation_heights(self, y: Floats) -> Floats:
-        """`one_observation_height` at each point, raised towards an end."""
-        heights = np.full(y.shape[1], self.one_observation_height)
+        """`one_observation_height` at each point, raised among heavy rows and towards an end."""
+        heights = self.one_observation_height * self._heaviness(y)
         for axis, kernel in self.end_kernels.items():
             if len(near := self._near_ends(axis, y)):
                 heights[near] *= kernel.inflation(y[axis, near])

@@ -17,7 +17,7 @@ from kdecore._stats.inference.cells import query_blocks
 from kdecore._stats.inference.designs import ClusterDesign, RowDesign, SamplingDesign
 from kdecore._stats.inference.ends import support_ends
 from kdecore._stats.inference.influence import Influence
-from kdecore._stats.inference.margins import Resamples, root_margins
+from kdecore._stats.inference.margins import Resamples, gamma_margins
 
 MAX_RESAMPLES = 100_000  # a block of cells then takes 100 MB of draws
 MIN_BEYOND = 5  # resamples that must fall outside the limits for a quantile to mean anything
@@ -123,7 +123,7 @@ def confidence_limits(
         resamples = Resamples(design, request.resamples, not request.bootstrap, rng)
         if request.simultaneous:
             z = max(z, resamples.critical_value(y, mean, error, units, request.level))
-            margins = root_margins(mean, error, units, z)
+            margins = gamma_margins(mean, error, units, z)
         else:
             margins = resamples.percentiles(y, mean, request.level)
     unseen = -log_ndtr(-z)  # where nothing was seen, so many expected are still likely enough

@@ -15,7 +15,8 @@ from kdecore._stats.inference.cells import QUERY_BLOCK, query_blocks
 from kdecore._stats.inference.designs import SamplingDesign
 
 MIN_EXPECTED = 10  # observations near a point for it to help set a band's width, by convention
-FLOOR_EXPECTED = 3  # a simultaneous band is at least as wide as this many observations make it
+MIN_ERROR = 0.01  # in units: constant data have no error, and their deviations are rounding
+PRIOR_OBSERVATIONS = 3  # the weight of Kish's variance: simulated, 0 covers too little, 10 too much
 
 
 class Resamples:
@@ -45,20 +46,39 @@ class Resamples:
     def critical_value(
         self, y: Floats, mean: Floats, error: Floats, units: Floats, level: float
     ) -> float:
-        """The level's quantile of the largest standardised deviation, where the data are dense."""
-        is_dense = mean >= MIN_EXPECTED * units
-        used = is_dense if is_dense.any() else ~is_dense
-        scale = np.maximum(error, math.sqrt(FLOOR_EXPECTED) * units)[used]
+        """The level's quantile of the largest standardised deviation, where the data are dense.
+
+        They are dense where enough observations are expected, or where lighter ones give as small
+        a relative error. If that is nowhere, all points count, with errors of at least one unit.
+        """
+        used = (mean >= MIN_EXPECTED * units) | (mean > math.sqrt(MIN_EXPECTED) * error)
+        if used.any():
+            scale = np.maximum(error, MIN_ERROR * units)[used]
+        else:
+            used, scale = ~used, np.maximum(error, units)
         largest = np.zeros(self.size)
         for index, deviations in self._blocks(y[:, used], mean[used]):
             np.maximum(largest, (np.abs(deviations) / scale[index]).max(axis=1), out=largest)
         return float(np.quantile(largest, level))
 
 
-def root_margins(mean: Floats, error: Floats, units: Floats, z: float) -> Floats:
-    """Margins set on the scale of the square root, whose standard error is free of the height."""
-    height, scale = mean.clip(0), np.maximum(error, math.sqrt(FLOOR_EXPECTED) * units)
-    root = np.sqrt(height)
-    half = z * scale / (2 * np.sqrt(height.clip(FLOOR_EXPECTED * units)))
-    above = np.maximum((root + half) ** 2 - height, z * scale)
-    return np.array([(root - half).clip(0) ** 2 - height, above])
+def gamma_margins(mean: Floats, error: Floats, units: Floats, z: float) -> Floats:
+    """Margins below and above the centre, each missed as rarely as z standard errors of a normal.
+
+    The estimate is a weighted count, whose error grows with its height. So the limits are gamma
+    quantiles, the upper one with an observation added, as Poisson's exact limits are.
+    """
+    count, variance = mean.clip(0) / units, np.square(error / units)
+    # A few rows may well lack the rare heavy ones, so a low variance is drawn towards Kish's.
+    variance += (count - variance).clip(0) * PRIOR_OBSERVATIONS / (PRIOR_OBSERVATIONS + count)
+    below = _gamma_quantile(count, variance, -z) - count
+    above = _gamma_quantile(count + 1, variance + 1, z) - count
+    # In a negative lobe the error can dwarf the height, and is then nothing like a count's.
+    return np.array([below, np.maximum(above, z * np.sqrt(variance))]) * units
+
+
+def _gamma_quantile(mean: Floats, variance: Floats, z: float) -> Floats:
+    """Wilson and Hilferty's approximation, in which the cube root is normal."""
+    with np.errstate(over="ignore"):
+        spread = np.sqrt(variance) / (3 * mean.clip(np.finfo(float).tiny))
+        return mean * (1 + spread * (z - spread)).clip(0) ** 3
