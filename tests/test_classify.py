@@ -12,6 +12,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kdecore as kc
@@ -191,3 +192,11 @@ def test_naive_bayes_reads_rows_and_gaps_as_they_are_meant():
     model = KernelNaiveBayes().fit(times, y)
     for gap in (None, np.nan, pd.NaT):
         assert_allclose(model.predict_proba(pd.DataFrame({"t": [gap]}))[0], model.class_prior_)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_balanced_weights_act_as_equal_priors(model):
+    y = np.arange(2040) < 40
+    X, weights = oracle.normal(2040, 2) + y[:, None], compute_sample_weight("balanced", y)
+    expected = model(priors=[0.5, 0.5]).fit(X, y).predict_proba(X)
+    assert_allclose(model().fit(X, y, weights).predict_proba(X), expected, atol=1e-6)

@@ -24,7 +24,8 @@ from kdecore._input.reading import read_weights
 from kdecore._input.tables import collect, frame_columns, is_instance
 from kdecore._kernels.catalogue import as_kernel
 from kdecore._native.arrays import Array, Floats
-from kdecore.classify._densities import Classes, Settings
+from kdecore.classify._classes import Classes
+from kdecore.classify._densities import Settings
 
 
 class BayesClassifier(Pickled, ClassifierMixin, BaseEstimator, ABC):
@@ -68,8 +69,8 @@ class BayesClassifier(Pickled, ClassifierMixin, BaseEstimator, ABC):
             The label of each row. A pandas series with the index of X in another order is matched
             by label, unless X has the default index.
         sample_weight
-            How often each row occurs, matched to X as y is. Weights that add up to less than their
-            effective sample size, such as shares, are scaled up to it.
+            A weight for each row, matched to X as y is. Whole numbers count how often each row
+            occurs. Any others are sampling weights, whose scale does not matter.
 
         Returns
         -------
@@ -89,7 +90,7 @@ class BayesClassifier(Pickled, ClassifierMixin, BaseEstimator, ABC):
             y = align_to_features(y, row_index(X), "y")
             sample_weight = align_to_features(sample_weight, row_index(X), "sample_weight")
             self.classes_, classes = _read_classes(y, sample_weight, rows, type(self).__name__)
-            self.class_prior_ = _read_priors(self.priors, self.classes_.tolist(), classes.sizes)
+            self.class_prior_ = _read_priors(self.priors, self.classes_.tolist(), classes.shares)
             self._fit_densities(columns, classes, settings)
         except BaseException:  # a failed fit changes nothing
             for name in vars(self).keys() - before.keys():
@@ -254,33 +255,27 @@ def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Arr
         weights, _, _ = read_weights(sample_weight, "sample_weight", rows, False)
         if not weights.any():
             raise ValueError("Every sample_weight is zero. Pass at least one positive weight.")
-        # Counts add up to the effective n or more. Shares, as from boosting, are raised to it.
-        shares = weights / weights.max()
-        largest_count = shares.sum() / np.square(shares).sum()  # with which they add up to it
-        if largest_count > weights.max():
-            weights = shares * largest_count
         codes = np.where(weights > 0, codes, -1)
     order = np.arange(len(labels))
     with suppress(TypeError):  # labels that cannot be compared keep the order they came in
         order = np.argsort(labels)
     members = {k: np.flatnonzero(codes == k) for k in order}
     members = {k: index for k, index in members.items() if len(index)}
-    counts = [None if weights is None else weights[index] for index in members.values()]
-    return labels[list(members)], Classes(list(members.values()), counts)
+    return labels[list(members)], Classes.of(list(members.values()), weights)
 
 
-def _read_priors(priors: Any, labels: list[Any], sizes: Floats) -> Floats:
+def _read_priors(priors: Any, labels: list[Any], observed: Floats) -> Floats:
     if priors is None:
-        return sizes / sizes.sum()
+        return observed
     by_label = isinstance(priors, Mapping)
     if is_instance(priors, "pandas", "Series"):
         by_label = not is_default(priors.index) or set(labels) <= set(priors.index)
     given = dict(priors.items()) if by_label else {}
     shares = as_array(list(given.values()) if by_label else priors, "priors").astype(float)
-    complete = set(labels) <= set(given) if by_label else shares.shape == sizes.shape
+    complete = set(labels) <= set(given) if by_label else shares.shape == observed.shape
     if not (complete and (shares >= 0).all() and np.isclose(shares.sum(), 1)):
         raise ValueError(
-            f"priors is {priors!r}. Pass {len(sizes)} shares that add up to 1, for the labels "
+            f"priors is {priors!r}. Pass {len(labels)} shares that add up to 1, for the labels "
             f"{labels}: in that order, or by label."
         )
     if not by_label:

@@ -25,6 +25,7 @@ from kdecore._native.threads import Runner
 from kdecore._stats.bandwidth.column import MIN_SIZE, ColumnFacts
 from kdecore._stats.bandwidth.criteria import normal_factor
 from kdecore._stats.bandwidth.select import select
+from kdecore.classify._classes import Classes
 
 NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
 MIN_SMOOTHING = 1e-3  # below this, that share is too small to hide a class's far tail
@@ -36,20 +37,6 @@ class Settings(NamedTuple):
     kernel: Kernel
     smoothing: float
     runner: Runner
-
-
-class Classes(NamedTuple):
-    """Each class's rows, and their counts or None."""
-
-    members: list[Array]
-    counts: list[Floats | None]
-
-    @property
-    def sizes(self) -> Floats:
-        pairs = zip(self.members, self.counts, strict=True)
-        return np.array(
-            [len(rows) if counts is None else counts.sum() for rows, counts in pairs], float
-        )
 
 
 def mixing(sizes: Floats, smoothing: float) -> tuple[Floats, Floats]:
@@ -74,7 +61,7 @@ class Densities:
     ) -> Densities:
         datasets: dict[int, Dataset] = {}
         sizes = np.zeros(len(classes.members))
-        for k, (rows, counts) in enumerate(zip(*classes, strict=True)):
+        for k, (rows, counts) in enumerate(zip(classes.members, classes.counts, strict=True)):
             sample = _class_sample(columns, axes, rows, counts, settings.runner)
             if sample.n_rows:
                 sample.scan()

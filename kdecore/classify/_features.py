@@ -18,7 +18,8 @@ from kdecore._input.labels import factorize
 from kdecore._input.reading import read_column
 from kdecore._input.tables import as_series, is_categorical
 from kdecore._native.arrays import Array, Floats, contiguous
-from kdecore.classify._densities import Classes, Densities, Settings, mixing
+from kdecore.classify._classes import Classes
+from kdecore.classify._densities import Densities, Settings, mixing
 
 _LABEL_TYPES = (str, bytes, bool, np.bool_)
 MAX_WHOLE = 1e18  # near the end of int64; a level is clipped to it, as infinity has no integer
@@ -65,7 +66,7 @@ class Categorical:
     def estimate(values: Any, name: Hashable, classes: Classes, settings: Settings) -> Categorical:
         codes, levels = factorize(values, repr(name))
         counts = np.zeros((len(classes.members), len(levels)))
-        for k, (rows, weights) in enumerate(zip(*classes, strict=True)):
+        for k, (rows, weights) in enumerate(zip(classes.members, classes.counts, strict=True)):
             counts[k] = np.bincount(codes[rows] + 1, weights, len(levels) + 1)[1:]  # -1 is missing
         seen = np.flatnonzero(counts.any(axis=0))
         counts, sizes = counts[:, seen], counts.sum(axis=1)

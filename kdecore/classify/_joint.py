@@ -14,7 +14,8 @@ from kdecore._input.arrays import fill_gaps
 from kdecore._input.axes import Axis, as_array
 from kdecore._native.arrays import Array, Floats
 from kdecore.classify._bayes import BayesClassifier
-from kdecore.classify._densities import Classes, Densities, Settings
+from kdecore.classify._classes import Classes
+from kdecore.classify._densities import Densities, Settings
 
 
 class KDEClassifier(BayesClassifier):

@@ -16,7 +16,8 @@ from kdecore._input.axes import Axis, find_axis
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import SERIAL, Runner
 from kdecore.classify._bayes import BayesClassifier
-from kdecore.classify._densities import Classes, Settings
+from kdecore.classify._classes import Classes
+from kdecore.classify._densities import Settings
 from kdecore.classify._features import fit_feature, restore_feature
 
 if TYPE_CHECKING:
