@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax, softmax
+from scipy.stats import entropy
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -75,7 +76,7 @@ def test_the_priors_decide_where_every_density_is_zero(model, smoothing):
 def test_frames_with_categories_and_gaps(frame):
     colour = ["red", "red", "blue", None, "blue", "blue"]
     flag, size = [True, None, True, False, False, True], [0.0, 1, None, 4, 5, 6]
-    model = KernelNaiveBayes().fit(
+    model = KernelNaiveBayes("nrd0").fit(
         frame({"colour": colour, "flag": flag, "size": size}), [0] * 3 + [1] * 3
     )
     new = frame(
@@ -200,3 +201,64 @@ def test_balanced_weights_act_as_equal_priors(model):
     X, weights = oracle.normal(2040, 2) + y[:, None], compute_sample_weight("balanced", y)
     expected = model(priors=[0.5, 0.5]).fit(X, y).predict_proba(X)
     assert_allclose(model().fit(X, y, weights).predict_proba(X), expected, atol=1e-6)
+
+
+def log_loss(fitted, X, y):
+    return -fitted.predict_log_proba(X)[np.arange(len(y)), y.astype(int)].mean()
+
+
+NOISE = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "pole": lambda rng, shape: rng.gamma(0.3, size=shape),
+    "cauchy": lambda rng, shape: rng.standard_cauchy(shape),
+    "rounded": lambda rng, shape: np.rint(rng.normal(0, 2, shape)),
+    "zeros": lambda rng, shape: rng.lognormal(size=shape) * (rng.random(shape) < 0.3),
+}
+
+
+@pytest.mark.parametrize(("n", "every", "d"), [(60, 2, 2), (200, 2, 20), (1000, 20, 4)])
+@pytest.mark.parametrize("noise", NOISE)
+@pytest.mark.parametrize(("model", "excess"), [(KernelNaiveBayes, 0.03), (KDEClassifier, 0.15)])
+def test_noise_predicts_as_well_as_the_priors(model, excess, noise, n, every, d):
+    X, y = NOISE[noise](np.random.default_rng(0), (n + 1000, d)), np.arange(n + 1000) % every == 0
+    loss = log_loss(model().fit(X[:n], y[:n]), X[n:], y[n:])
+    assert loss < (1 + excess) * entropy([1, every - 1])
+
+
+def test_random_categories_are_no_evidence():
+    X, y = np.random.default_rng(0).integers(60, size=(1400, 5)).astype(str), np.arange(1400) % 2
+    assert log_loss(KernelNaiveBayes().fit(X[:400], y[:400]), X[400:], y[400:]) < 1.03 * np.log(2)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_copies_of_a_row_do_not_vouch_for_it(model):
+    X, y = oracle.normal(1100, 3), np.arange(1100) % 2
+    fitted = model().fit(X[:100].repeat(8, axis=0), y[:100].repeat(8))
+    assert log_loss(fitted, X[100:], y[100:]) < 1.03 * np.log(2)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_rows_that_coincide_by_chance_are_evidence(model):
+    x = np.arange(1200) % 40
+    assert model().fit(x[:, None], x % 2).score(x[:, None], x % 2) == 1
+
+
+def test_skewed_features_beat_the_priors():
+    rng = np.random.default_rng(0)
+    y = rng.random(40_000) < 0.1
+    X = rng.gamma(0.3, size=(40_000, 5)) * (1 + y[:, None])
+    fitted, new = KernelNaiveBayes().fit(X[:20_000], y[:20_000]), (X[20_000:], y[20_000:])
+    assert fitted.score(*new) > 0.895 and log_loss(fitted, *new) < 0.31  # the priors' is 0.325
+
+
+def test_a_feature_that_is_given_five_times_counts_once():
+    y = np.arange(4000) % 2
+    X, x = (oracle.normal(4000) + y)[:, None], np.linspace(-1, 2, 7)[:, None]
+    found = KernelNaiveBayes().fit(X.repeat(5, axis=1), y).predict_proba(x.repeat(5, axis=1))
+    assert_allclose(found[:, 1:], expit(x - 0.5), atol=0.05)
+
+
+def test_evidence_does_not_fade_beyond_the_data():
+    y = np.arange(200) % 2
+    fitted = KernelNaiveBayes().fit((oracle.normal(200) + 6 * y)[:, None], y)
+    assert_allclose(fitted.predict_proba([[-1e6], [1e6]]), np.eye(2), atol=0.05)

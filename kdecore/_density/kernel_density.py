@@ -24,6 +24,7 @@ from kdecore._kernels.tolerance import MIN_TOL
 from kdecore._native.arrays import Floats, lazy
 from kdecore._sums.kernel_sum import KernelSum
 from kdecore._sums.leave_out import log_left_out
+from kdecore._sums.near_sums import LeftOut
 from kdecore._sums.problem import Method
 
 MAX_DERIVATIVE_ORDER = 6  # each order needs ten times the accuracy, and this reaches MIN_TOL
@@ -167,6 +168,10 @@ class KernelDensity(KernelEstimate):
 
     def loo_logpdf(self) -> Floats:
         return log_left_out(self.sum)
+
+    def logpdf_without(self, x: Floats, weights: Floats) -> Floats:
+        """At some of the rows, the log density less the part that these weights there give it."""
+        return self.sum.log_without(x, LeftOut(x, weights))
 
     def cdf(self, x: Floats) -> Floats:
         return self._clipped(self.tail_mass(self.pull_back(x)[0], BELOW))

@@ -22,9 +22,6 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
-from kdecore._stats.bandwidth.column import MIN_SIZE, ColumnFacts
-from kdecore._stats.bandwidth.criteria import normal_factor
-from kdecore._stats.bandwidth.select import select
 from kdecore.classify._classes import Classes
 
 NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
@@ -38,11 +35,38 @@ class Settings(NamedTuple):
     smoothing: float
     runner: Runner
 
+    @property
+    def is_automatic(self) -> bool:
+        return isinstance(self.bandwidth, str) and self.bandwidth.lower() == "auto"
+
 
 def mixing(sizes: Floats, smoothing: float) -> tuple[Floats, Floats]:
     """Each class's weight on its own density, and on the pooled one. An empty class is pooled."""
     totals = np.where(sizes > 0, sizes + smoothing, 1)
     return sizes / totals, np.where(sizes > 0, smoothing / totals, 1)
+
+
+class ClassData:
+    """Some columns, as a dataset for each class that has values in them."""
+
+    def __init__(
+        self, columns: Sequence[Array], axes: Sequence[Axis], classes: Classes, runner: Runner
+    ) -> None:
+        self.axes, self.sizes = axes, np.zeros(len(classes.members))
+        self.by_class: dict[int, Dataset] = {}
+        self.low, self.high = np.full(len(axes), np.inf), np.full(len(axes), -np.inf)
+        for k, (rows, counts) in enumerate(zip(classes.members, classes.counts, strict=True)):
+            sample = _class_sample(columns, axes, rows, counts, runner)
+            if sample.n_rows:
+                low, high = sample.scan()
+                self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)
+                self.by_class[k], self.sizes[k] = in_memory(sample), sample.total
+        # A constant column is a factor that all classes share, and could only swamp the others.
+        self.used = np.flatnonzero(self.high > self.low).tolist() or list(range(len(axes)))
+
+
+def plain_estimate(data: Dataset, kernel: Kernel, h: Floats) -> KernelEstimate:
+    return make_estimate(data, [WHOLE_LINE] * data.d, SumSettings(kernel), h.tolist())
 
 
 @dataclass
@@ -54,31 +78,20 @@ class Densities:
     bandwidths: Floats  # (classes, columns), with NaN for a class that has no rows
     used: list[int]  # the columns that the estimates are of
     smoothing: float
+    background: float = 0.0  # a constant that is added to every class's density
+    power: float = 1.0  # to which the likelihoods are raised
 
     @staticmethod
-    def estimate(
-        columns: Sequence[Array], axes: Sequence[Axis], classes: Classes, settings: Settings
-    ) -> Densities:
-        datasets: dict[int, Dataset] = {}
-        sizes = np.zeros(len(classes.members))
-        for k, (rows, counts) in enumerate(zip(classes.members, classes.counts, strict=True)):
-            sample = _class_sample(columns, axes, rows, counts, settings.runner)
-            if sample.n_rows:
-                sample.scan()
-                datasets[k], sizes[k] = in_memory(sample), sample.total
-        bandwidths, used = np.full((len(sizes), len(axes)), np.nan), list(range(len(axes)))
-        if datasets:
-            bandwidths[list(datasets)] = _bandwidths(list(datasets.values()), settings)
-            # A constant column is a factor that all classes share, and could only swamp the others.
-            lows, highs = _extents(list(datasets.values()))
-            used = np.flatnonzero(highs.max(axis=0) > lows.min(axis=0)).tolist() or used
-        function, domains = constants_of(settings.kernel).function, [WHOLE_LINE] * len(used)
-        by_class = {}
-        for k, data in datasets.items():
-            h = bandwidths[k, used].tolist()
-            compressed = data.columns(used).compressed(function, h[0])
-            by_class[k] = make_estimate(compressed, domains, SumSettings(settings.kernel), h)
-        return Densities(by_class, sizes, bandwidths, used, settings.smoothing)
+    def estimate(data: ClassData, h: Floats, settings: Settings) -> Densities:
+        """`h` has a row for each class that has rows, or one for all of them."""
+        bandwidths = np.full((len(data.sizes), len(data.axes)), np.nan)
+        bandwidths[list(data.by_class)] = h
+        function, by_class = constants_of(settings.kernel).function, {}
+        for k, rows in data.by_class.items():
+            widths = bandwidths[k, data.used]
+            compressed = rows.columns(data.used).compressed(function, widths.item(0))
+            by_class[k] = plain_estimate(compressed, settings.kernel, widths)
+        return Densities(by_class, data.sizes, bandwidths, data.used, settings.smoothing)
 
     def state(self) -> State:
         return {
@@ -87,14 +100,16 @@ class Densities:
             "bandwidths": self.bandwidths,
             "used": self.used,
             "smoothing": self.smoothing,
+            "background": self.background,
+            "power": self.power,
         }
 
     @staticmethod
     def restore(state: State) -> Densities:
         by_class = {k: restore_estimate(each) for k, each in state["by_class"].items()}
-        return Densities(
-            by_class, state["sizes"], state["bandwidths"], state["used"], state["smoothing"]
-        )
+        fields = (state[name] for name in ("sizes", "bandwidths", "used", "smoothing"))
+        shrinkage = {name: state[name] for name in ("background", "power") if name in state}
+        return Densities(by_class, *fields, **shrinkage)
 
     @property
     def shares(self) -> Floats:
@@ -103,20 +118,44 @@ class Densities:
 
     def logs(self, x: Floats) -> Floats:
         """A row for each class, up to a constant in each column. A NaN query gives zeros."""
-        values = np.zeros((len(self.sizes), x.shape[1]))
-        if not self.by_class:
-            return values
+        if not self.by_class or not self.power:
+            return np.zeros((len(self.sizes), x.shape[1]))
         if len(self.used) < len(x):
             x = x[self.used]
-        log_unit = max(map(_log_row_height, self.by_class.values()))
-        for k, density in self.by_class.items():
-            values[k] = density.kernel_scale.bulk_pdf(x, log_unit)
+        logs = self._logs_over_background(x) if self.background else self._exact_logs(x)
+        logs *= self.power
+        return logs
+
+    def _mix(self, values: Floats) -> Floats:
+        """Add each class's share of the pooled density, in place, and return the pooled one."""
         pooled = np.einsum("k,km->m", self.shares, values)
-        tail = np.flatnonzero(np.isnan(pooled))  # of any class
-        unmixed = values[:, tail]
         for row, own, other in zip(values, *mixing(self.sizes, self.smoothing), strict=True):
             row *= own
             row += other * pooled
+        return pooled
+
+    def _logs_over_background(self, x: Floats) -> Floats:
+        """The background hides the far tails, so they need no sums of their own."""
+        if not any(each.kernel_scale.function.is_compact for each in self.by_class.values()):
+            # Beyond the data the evidence stays as it is at their edge, and does not fade.
+            lows, highs = zip(*(each.data.scan() for each in self.by_class.values()), strict=True)
+            x = x.clip(np.min(lows, axis=0)[:, None], np.max(highs, axis=0)[:, None])
+        values = np.empty((len(self.sizes), x.shape[1]))
+        for k, row in enumerate(values):
+            row[:] = self.by_class[k].pdf(x) if k in self.by_class else 0
+        missing = np.flatnonzero(np.isnan(self._mix(values)))
+        values += self.background
+        values[:, missing] = 1
+        return np.log(values, out=values)
+
+    def _exact_logs(self, x: Floats) -> Floats:
+        values = np.zeros((len(self.sizes), x.shape[1]))
+        log_unit = max(map(_log_row_height, self.by_class.values()))
+        for k, density in self.by_class.items():
+            values[k] = density.kernel_scale.bulk_pdf(x, log_unit)
+        tail = np.flatnonzero(np.isnan(values).any(axis=0))
+        unmixed = values[:, tail]
+        self._mix(values)
         logs = np.log(values, out=values)
         if len(tail):
             with np.errstate(divide="ignore"):
@@ -165,44 +204,3 @@ def _class_sample(
         values = np.array([column[rows] for column in columns])
     sample, missing = Sample(values, axes, counts, "counts", runner), np.isnan(values[0])
     return sample.subset(~missing) if missing.any() else sample
-
-
-def _extents(datasets: list[Dataset]) -> tuple[Floats, Floats]:
-    """The least and the greatest values, each as (classes, columns)."""
-    lows, highs = zip(*(data.scan() for data in datasets), strict=True)
-    return np.array(lows), np.array(highs)
-
-
-def _bandwidths(summaries: list[Dataset], settings: Settings) -> Floats:
-    """A row for each class. One with no spread in a column borrows the other classes' bandwidth."""
-    rule, kernel, d = settings.bandwidth, settings.kernel, summaries[0].d
-    if not isinstance(rule, str):
-        given = select(summaries[0], rule, kernel, "auto", [None] * d).times(settings.adjust).h
-        return np.tile(given, (len(summaries), 1))
-    h, shared = np.full((len(summaries), d), np.nan), np.zeros(d, bool)
-    lows, highs = _extents(summaries)
-    two_valued = np.ones(d, bool)
-    span = highs.max(axis=0) - lows.min(axis=0)
-    for k, data in enumerate(summaries):
-        varied = np.flatnonzero((highs[k] > lows[k]) & (data.n_eff >= MIN_SIZE)).tolist()
-        if varied:
-            part = data.columns(varied)
-            h[k, varied] = select(part, rule, kernel, "auto", [None] * len(varied)).h
-        shared |= (highs[k] == lows[k]) & (data.n_eff > 2)
-        for j in varied:
-            column = ColumnFacts(data, j)
-            shared[j] |= len(column.point_masses) > 0
-            two_valued[j] &= column.step == span[j]
-    # The typical bandwidth is the geometric mean over the classes that have one, by their sizes.
-    # Failing that it is sharp: the span is four standard deviations, as in the range rule.
-    sizes = np.array([data.total for data in summaries])[:, None] * ~np.isnan(h)
-    with np.errstate(invalid="ignore"):
-        typical = np.exp(np.nansum(np.log(h) * sizes, axis=0) / sizes.sum(axis=0))
-    sharp = np.where(span > 0, span, 1) / 4 * normal_factor(kernel, 1, 1)
-    typical = np.where(np.isnan(typical), sharp, typical)
-    if rule.lower() == "auto":
-        # The height at a tied value is its share over h, so unequal bandwidths would pass for
-        # evidence. And two values leave no curve to keep smooth.
-        typical = np.where(two_valued, sharp, typical)
-        h[:, shared | two_valued] = np.nan
-    return np.where(np.isnan(h), typical, h) * settings.adjust

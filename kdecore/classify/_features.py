@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,20 @@ from kdecore._input.tables import as_series, is_categorical
 from kdecore._native.arrays import Array, Floats, contiguous
 from kdecore.classify._classes import Classes
 from kdecore.classify._densities import Densities, Settings, mixing
+from kdecore.classify._fitting import fit_densities
+from kdecore.classify._trial import Trial
 
 _LABEL_TYPES = (str, bytes, bool, np.bool_)
 MAX_WHOLE = 1e18  # near the end of int64; a level is clipped to it, as infinity has no integer
+
+
+class Column(NamedTuple):
+    """Coordinates on an axis, or else the codes of levels, with -1 for a missing one."""
+
+    name: Hashable
+    values: Array
+    axis: Axis | None = None
+    levels: Sequence[Any] = ()
 
 
 @dataclass
@@ -32,10 +43,16 @@ class Continuous:
     densities: Densities
 
     @staticmethod
-    def estimate(values: Any, name: Hashable, classes: Classes, settings: Settings) -> Continuous:
-        column, axis = read_column(values, name)
-        column = np.ascontiguousarray(column)  # once, and not for each class
-        return Continuous(name, axis, Densities.estimate([column], [axis], classes, settings))
+    def estimate(
+        column: Column, classes: Classes, settings: Settings, trial: Trial | None
+    ) -> tuple[Continuous, Floats | None]:
+        assert column.axis is not None
+        values = np.ascontiguousarray(column.values)  # once, and not for each class
+        densities, terms = fit_densities([values], [column.axis], classes, settings, trial)
+        return Continuous(column.name, column.axis, densities), terms
+
+    def raise_to(self, power: float) -> None:
+        self.densities.power = power
 
     @property
     def bandwidths(self) -> Floats:
@@ -63,19 +80,32 @@ class Categorical:
     table: Floats  # log shares, a row for each class; the last column, of 0, is for the unknown
 
     @staticmethod
-    def estimate(values: Any, name: Hashable, classes: Classes, settings: Settings) -> Categorical:
-        codes, levels = factorize(values, repr(name))
+    def estimate(
+        column: Column, classes: Classes, settings: Settings, trial: Trial | None
+    ) -> tuple[Categorical, Floats | None]:
+        codes, levels = column.values, column.levels
         counts = np.zeros((len(classes.members), len(levels)))
         for k, (rows, weights) in enumerate(zip(classes.members, classes.counts, strict=True)):
             counts[k] = np.bincount(codes[rows] + 1, weights, len(levels) + 1)[1:]  # -1 is missing
+        sizes, terms = counts.sum(axis=1), None
+        if trial is not None and settings.smoothing:
+            known = codes[trial.rows] >= 0
+            tried = trial.where(known)
+            others = tried.less_own(counts[:, codes[tried.rows]])
+            terms = np.zeros((len(sizes), len(known)))
+            terms[:, known] = np.log(tried.ratios(others, sizes, settings.smoothing))
         seen = np.flatnonzero(counts.any(axis=0))
-        counts, sizes = counts[:, seen], counts.sum(axis=1)
+        counts = counts[:, seen]
         own, other = mixing(sizes, settings.smoothing)
         shares = counts * (own / np.where(sizes > 0, sizes, 1))[:, None]
         shares += np.outer(other, counts.sum(axis=0) / sizes.sum())
         with np.errstate(divide="ignore"):
             table = np.pad(np.log(shares), ((0, 0), (0, 1)))
-        return Categorical(name, {levels[old]: new for new, old in enumerate(seen)}, table)
+        places = {levels[old]: new for new, old in enumerate(seen.tolist())}
+        return Categorical(column.name, places, table), terms
+
+    def raise_to(self, power: float) -> None:
+        self.table *= power
 
     @property
     def bandwidths(self) -> Floats:
@@ -119,12 +149,19 @@ def _is_categorical(values: Any) -> bool:
     return any(isinstance(value, _LABEL_TYPES) for value in array if not is_missing(value))
 
 
-def fit_feature(
-    values: Any, name: Hashable, classes: Classes, settings: Settings
-) -> Continuous | Categorical:
+def read_feature(values: Any, name: Hashable) -> Column:
     if _is_categorical(values):
-        return Categorical.estimate(values, name, classes, settings)
-    return Continuous.estimate(values, name, classes, settings)
+        codes, levels = factorize(values, repr(name))
+        return Column(name, codes, levels=levels)
+    return Column(name, *read_column(values, name))
+
+
+def fit_feature(
+    column: Column, classes: Classes, settings: Settings, trial: Trial | None
+) -> tuple[Continuous | Categorical, Floats | None]:
+    """The feature, and if it is to be shrunk, its left-out log likelihoods at the trial rows."""
+    kind = Categorical if column.axis is None else Continuous
+    return kind.estimate(column, classes, settings, trial)
 
 
 def restore_feature(state: State) -> Continuous | Categorical:

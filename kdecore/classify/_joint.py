@@ -16,6 +16,11 @@ from kdecore._native.arrays import Array, Floats
 from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._classes import Classes
 from kdecore.classify._densities import Densities, Settings
+from kdecore.classify._fitting import fit_densities
+from kdecore.classify._powers import MAX_JOINT_POWER, choose_powers
+from kdecore.classify._trial import Trial
+
+MAX_TRIAL_PAIRS = 2**26  # trial rows times all rows, as one bandwidth's sums may visit every pair
 
 
 class KDEClassifier(BayesClassifier):
@@ -26,8 +31,9 @@ class KDEClassifier(BayesClassifier):
     Parameters
     ----------
     bandwidth
-        A rule of `select_bandwidth`, which is applied within each class; or a number, for all
-        features or for each. A dict or a pandas series gives the numbers by name.
+        "auto" gives all classes the same bandwidths, and shrinks the evidence, both by left-out log
+        loss. Any other rule of `select_bandwidth` is applied within each class. Or a number, for
+        all features or for each; a dict or a pandas series gives the numbers by name.
     adjust, workers
         As for `KDE`.
     kernel
@@ -37,7 +43,7 @@ class KDEClassifier(BayesClassifier):
         None takes them from the data.
     smoothing
         How many observations from the pooled density are added to each class, so that a region with
-        no data cannot rule a class out. 0 is the textbook rule.
+        no data cannot rule a class out. 0 is the textbook rule, with no shrinkage.
 
     Attributes
     ----------
@@ -86,7 +92,12 @@ class KDEClassifier(BayesClassifier):
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
         names = self._names or [None] * len(columns)
         self._axes = list(map(Axis.of, columns, names))
-        self._densities = Densities.estimate(self._encode(columns), self._axes, classes, settings)
+        encoded, trial = self._encode(columns), None
+        if settings.is_automatic:
+            trial = Trial.draw(encoded, classes, MAX_TRIAL_PAIRS // len(encoded[0]))
+        self._densities, terms = fit_densities(encoded, self._axes, classes, settings, trial)
+        if trial is not None and terms is not None:
+            self._densities.power = choose_powers(terms[None], trial, MAX_JOINT_POWER).item()
         self.bandwidths_ = self._densities.bandwidths
 
     def _encode(self, columns: list[Any]) -> list[Any]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
@@ -18,11 +18,22 @@ from kdecore._native.threads import SERIAL, Runner
 from kdecore.classify._bayes import BayesClassifier
 from kdecore.classify._classes import Classes
 from kdecore.classify._densities import Settings
-from kdecore.classify._features import fit_feature, restore_feature
+from kdecore.classify._features import (
+    Categorical,
+    Continuous,
+    fit_feature,
+    read_feature,
+    restore_feature,
+)
+from kdecore.classify._powers import MAX_NAIVE_POWER, choose_powers
+from kdecore.classify._trial import Trial
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+T = TypeVar("T")
+
+MAX_TRIAL_TERMS = 2**22  # trial rows times features and classes: 32 MB of log likelihoods
 VALUE_COST = 5  # nanoseconds for one value of one feature
 THREADED_ROWS = 50_000  # with fewer, the time goes to Python, which threads do not speed up
 BLOCK_VALUES = 2**19  # rows times classes at a time, which bounds the memory
@@ -40,7 +51,8 @@ class KernelNaiveBayes(BayesClassifier):
     ----------
     bandwidth
         A rule of `select_bandwidth` or a number, for all features or for each. A dict or a pandas
-        series gives them by name, and a feature that it leaves out gets "auto".
+        series gives them by name, and a feature that it leaves out gets "auto". Under "auto" the
+        classes share a bandwidth, and each feature's term is shrunk, both by left-out log loss.
     adjust, kernel, priors, smoothing, workers
         As for `KDEClassifier`.
 
@@ -91,24 +103,35 @@ class KernelNaiveBayes(BayesClassifier):
         known = self._names or [None] * len(columns)
         bandwidths = per_column("bandwidth", settings.bandwidth, known, "auto")
         self._runner = _over_features(settings.runner, len(columns[0]), len(columns))
-        if (
-            self._runner is settings.runner
-        ):  # the threads go to the features, not to each one's rows
+        if self._runner is settings.runner:  # threads go to the features, not to each one's rows
             settings = settings._replace(runner=SERIAL)
+        each = [settings._replace(bandwidth=bandwidth) for bandwidth in bandwidths]
+        read = self._for_features(lambda j: read_feature(columns[j], names[j]), columns)
+        trial = None
+        if any(one.is_automatic for one in each):
+            size = MAX_TRIAL_TERMS // (len(read) * len(classes.members))
+            trial = Trial.draw([column.values for column in read], classes, size)
 
-        def work(part: slice) -> list[Any]:
-            return [
-                fit_feature(
-                    columns[j], names[j], classes, settings._replace(bandwidth=bandwidths[j])
-                )
-                for j in range(part.start, part.stop)
-            ]
+        def fit(j: int) -> tuple[Continuous | Categorical, Floats | None]:
+            return fit_feature(read[j], classes, each[j], trial if each[j].is_automatic else None)
 
-        parts = self._runner.map(work, len(columns), VALUE_COST * len(columns[0]), max_chunk=1)
-        self._features = [feature for part in parts for feature in part]
+        fitted = self._for_features(fit, columns)
+        self._features = [feature for feature, _ in fitted]
+        shrunk = [(feature, terms) for feature, terms in fitted if terms is not None]
+        if trial is not None and shrunk:
+            powers = choose_powers(np.array([terms for _, terms in shrunk]), trial, MAX_NAIVE_POWER)
+            for (feature, _), power in zip(shrunk, powers.tolist(), strict=True):
+                feature.raise_to(power)
         self.bandwidths_ = np.array([feature.bandwidths for feature in self._features]).T
         with np.errstate(divide="ignore"):
             self.intercept_ = _against_first(np.log(self.class_prior_))[()]
+
+    def _for_features(self, work: Callable[[int], T], columns: list[Any]) -> list[T]:
+        def on_part(part: slice) -> list[T]:
+            return [work(j) for j in range(part.start, part.stop)]
+
+        parts = self._runner.map(on_part, len(columns), VALUE_COST * len(columns[0]), max_chunk=1)
+        return [result for part in parts for result in part]
 
     def _log_likelihoods(self, X: Any) -> Floats:
         columns, rows = self._read(X, reset=False)
