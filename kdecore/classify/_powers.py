@@ -19,7 +19,7 @@ MAX_JOINT_POWER = 3.0  # many columns need a wide kernel, whose flattening a pow
 # The prior of a power, as a share of the highest. Its density falls as the inverse root.
 SHARES = 2 ** (-np.arange(22) / 3)
 LOG_PRIOR = np.log(np.sqrt(SHARES) / np.sqrt(SHARES).sum())
-PRIOR_ODDS = 0.2  # that the features say anything: low, as the best of several bandwidths is tried
+PRIOR_ODDS = 0.05  # that the features say anything: low, so a few dozen rows of noise seldom pass
 SPREAD = 0.5  # the prior standard deviation of a feature's power, over the common one
 
 
