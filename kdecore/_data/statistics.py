@@ -145,7 +145,7 @@ class Statistics(ABC):
     def tied_share(self) -> float:
         """The share of the weight of all pairs that pairs of different, equal rows have."""
         rows = self.data.rows("ucv-untied").sorted()
-        masses = np.add.reduceat(rows.masses, _run_starts(rows.x[0]))
+        masses = np.add.reduceat(rows.masses, run_starts(rows.x[0]))
         return float(np.square(masses / self.data.total).sum()) - 1 / self.data.n_eff
 
     @lazy
@@ -181,7 +181,7 @@ class RowStatistics(Statistics):
 
     def _distinct(self) -> Ties | None:
         x, counted = self.points.x[0], not self.data.has_sampling_weights
-        starts = _run_starts(x)
+        starts = run_starts(x)
         if len(starts) == self.data.n_samples == len(x):
             return None
         counts = np.add.reduceat(self.points.masses if counted else np.ones(len(x)), starts)
@@ -232,6 +232,6 @@ class BinnedStatistics(Statistics):
         return Ties(values, bins.masses, single, 3 * bins.step if mostly_mixed else 0.0)
 
 
-def _run_starts(x: Floats) -> Array:
+def run_starts(x: Floats) -> Array:
     """Where each distinct value begins among sorted ones."""
     return np.flatnonzero(np.concatenate([[True], x[1:] != x[:-1]]))

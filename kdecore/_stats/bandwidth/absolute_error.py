@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from kdecore._data.dataset import Dataset
+from kdecore._data.statistics import run_starts
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._native.arrays import Floats
@@ -82,8 +83,10 @@ def best_absolute_error(
 def _quantiles(column: ColumnFacts, max_move: float) -> Floats:
     """Interpolated, so that they do not depend on the data's cells, but never across a gap."""
     points, rough = column.statistics.points, column.statistics.rough_quantiles(_SHARES)
-    middles = (np.cumsum(points.masses) - points.masses / 2) / column.data.total
-    return np.interp(_SHARES, middles, points.x[0]).clip(rough - max_move, rough + max_move)
+    starts = run_starts(points.x[0])  # tied rows are one point, as they are under counts
+    masses = np.add.reduceat(points.masses, starts)
+    middles = (np.cumsum(masses) - masses / 2) / column.data.total
+    return np.interp(_SHARES, middles, points.x[0, starts]).clip(rough - max_move, rough + max_move)
 
 
 def _estimate(data: Dataset, h: float) -> KernelSum:
