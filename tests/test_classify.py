@@ -262,3 +262,9 @@ def test_evidence_does_not_fade_beyond_the_data():
     y = np.arange(200) % 2
     fitted = KernelNaiveBayes().fit((oracle.normal(200) + 6 * y)[:, None], y)
     assert_allclose(fitted.predict_proba([[-1e6], [1e6]]), np.eye(2), atol=0.05)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_handful_of_separated_rows_are_told_apart(model):
+    X, y = [[0, 0], [1, 0.5], [0.5, 1], [10, 10], [11, 10]], [0, 0, 0, 1, 1]
+    assert (model().fit(X, y).predict_proba(X)[range(5), y] > 0.8).all()

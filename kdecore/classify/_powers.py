@@ -12,6 +12,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp, softmax
 
 from kdecore._native.arrays import Floats
+from kdecore._stats.bandwidth.automatic import SMALL_SAMPLE, TINY_SAMPLE
+from kdecore._stats.bandwidth.dispersion import ramp
 from kdecore.classify._trial import Trial
 
 MAX_NAIVE_POWER = 1.0  # so that `smoothing` still bounds what one feature can do
@@ -24,7 +26,16 @@ SPREAD = 0.5  # the prior standard deviation of a feature's power, over the comm
 
 
 def choose_powers(terms: Floats, trial: Trial, highest: float) -> Floats:
-    """A power for each of the left-out log likelihoods, which are (features, classes, rows)."""
+    """A power for each of the left-out log likelihoods, which are (features, classes, rows).
+
+    A handful of rows cannot bear anything out, however far apart the classes are. They keep the
+    textbook's power of 1.
+    """
+    trust = ramp(trial.counts.sum(), TINY_SAMPLE, SMALL_SAMPLE)
+    return trust * _posterior_powers(terms, trial, highest) + (1 - trust)
+
+
+def _posterior_powers(terms: Floats, trial: Trial, highest: float) -> Floats:
     common, chance = common_power(terms.sum(axis=0), trial, highest)
     if len(terms) == 1:
         return np.array([chance * common])
