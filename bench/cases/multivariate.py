@@ -8,7 +8,7 @@ import kdecore as kc
 from harness import peers, rlang, samples
 from harness.exact import PROBES, ExactSum, log_density
 from harness.model import OURS, Case, Contender, Trial
-from harness.targets import TOL, error_within, faster
+from harness.targets import TOL, error_within, faster, time_under
 
 
 def grid(dimensions: int, size: int, times: float, rows: int) -> Trial:
@@ -49,6 +49,12 @@ def plug_in(rows: int) -> Trial:
     return Trial(contenders, [faster(10, "R ks")], lambda h: h[0], "first h found")
 
 
+def many_columns(rows: int) -> Trial:
+    data = samples.clusters(rows, 10)
+    ours = Contender(OURS, lambda: kc.select_bandwidth(data))
+    return Trial([ours], [time_under(1)], lambda h: h[0], "first h found")
+
+
 JOBS = [
     Case("grid-2d-1e4", "a 256 x 256 grid", 10**4, partial(grid, 2, 256, 2)),
     Case("grid-2d-1e6", "a 256 x 256 grid", 10**6, partial(grid, 2, 256, 5)),
@@ -59,4 +65,5 @@ JOBS = [
         for d in (4, 7, 10)
     ),
     Case("plugin-2d", "the plug-in's h for each axis", 10**5, plug_in),
+    Case("auto-10d", "the default h for each of ten axes", 10**6, many_columns),
 ]

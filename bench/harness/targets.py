@@ -43,6 +43,10 @@ def time_within(times: float, other: str, or_seconds: float = 0) -> Target:
     return target
 
 
+def time_under(seconds: float) -> Target:
+    return lambda m: judge(f"time under {seconds:g} s", m[OURS].seconds, high=seconds)
+
+
 def memory_within(times: float, other: str) -> Target:
     """Take at most `times` the memory of `other`, counted as at least 1 MB: less is noise."""
     text = f"memory at most {times:g}x that of {other}"
