@@ -19,6 +19,7 @@ DISPERSION_NODES = 4096  # about the median: 250 normal references
 DISPERSION_BLOCKS = 8  # of equal mass. Poles, jumps and spikes disturb only a few of them.
 # A dispersion under the first is taken for chance, and one over the second is used whole.
 DISPERSION_RAMP = (1.3, 2.0)
+MIN_BURSTS = 24  # two clusters look like up to half as many, as most blocks miss their edges
 _FOURTH_DIFFERENCE = np.array([1.0, -4, 6, -4, 1])
 
 
@@ -60,9 +61,10 @@ def estimate_dispersion(column: ColumnFacts, width: float, multiplicity: float) 
     low, high = DISPERSION_RAMP
     trust = ramp(found, low, high)
     if found > 3 * multiplicity:
-        # Groups of distinct values that hold more rows each than there are groups are clusters:
-        # they have a shape of their own.
-        trust *= ramp(column.n / found, found / 4, found / 2)
+        # Groups of distinct values are clusters, with a shape of their own, if they are few or if
+        # they hold more rows each than there are groups.
+        enough = max(found / 2, MIN_BURSTS)
+        trust *= ramp(column.n / found, enough / 2, enough)
     return min(found**trust, max(column.n / 2, 1))
 
 
