@@ -42,8 +42,10 @@ def find_heaps(values: Floats, counts: Floats, bins: MomentBins | None = None) -
         + np.minimum(np.maximum(a, b), np.maximum(c, d))
     ) / 2
     noise, excess = np.sqrt(usual), counts - usual
-    # Three standard errors rule out chance, and a quarter more rules out a smooth peak.
-    found = np.flatnonzero((counts >= MIN_HEAP_ROWS) & (excess > 3 * noise + usual / 4))
+    # Three standard errors rule out chance, or five among the thousands of cells of a long column.
+    # A quarter more rules out a smooth peak.
+    chance = (5 if bins else 3) * noise
+    found = np.flatnonzero((counts >= MIN_HEAP_ROWS) & (excess > chance + usual / 4))
     # A peak that is only a few steps wide stands above that median, but not above the cubic
     # through the neighbours' logarithms.
     smooth = (b[found] * c[found]) ** (2 / 3) / (a[found] * d[found]) ** (1 / 6)
