@@ -115,6 +115,10 @@ class Dataset(ABC):
         """Its rows in cells that are no wider than `step`, or in the finest that there are."""
         raise NotImplementedError
 
+    def rows_in_cells(self, edges: Floats, step: float) -> Points | None:
+        """Its rows in the cells that start at these ascending edges, if it still has them."""
+        return None
+
     def without(self, values: Floats) -> Dataset:
         """It, less its rows at a few values."""
         raise NotImplementedError

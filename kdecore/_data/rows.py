@@ -153,6 +153,13 @@ class LongColumn(Rows):
     ) -> list[Points] | None:
         return bin_between(self.sample, knots, width, step, slack)
 
+    def rows_in_cells(self, edges: Floats, step: float) -> Points:
+        cut = int(np.diff(edges, prepend=edges[0]).argmax())  # two stretches leave out most rows
+        spans = np.array([[edges[0], edges[cut - 1] + step], [edges[cut], edges[-1] + step]])
+        rows, _ = rows_between(self.sample, spans)
+        x = rows.x[0]
+        return rows.where(x < edges[np.searchsorted(edges, x, "right") - 1] + step)
+
     def compressed(self, function: KernelFunction, h: float) -> Dataset:
         if self.has_sampling_weights:  # leaving out a row needs that row's own weight
             return self

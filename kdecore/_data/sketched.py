@@ -237,6 +237,11 @@ class Sketch1D(Sketched):
 class SketchStatistics(BinnedStatistics):
     data: Sketch1D
 
+    @lazy
+    def value_error(self) -> float:
+        """A value is the mean of its cell, whose sums gather rounding errors."""
+        return 1e-9 * self.cell_width
+
     @property
     def unweighted_bins(self) -> MomentBins:
         return self.data.state.columns[0][-1]

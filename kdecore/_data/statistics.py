@@ -12,9 +12,12 @@ from kdecore._data.dataset import Dataset
 from kdecore._data.heaps import NO_HEAPS, Heaps, find_heaps
 from kdecore._data.moment_bins import MomentBins
 from kdecore._data.points import Points
+from kdecore._data.spans import Spans, run_starts, spans_of_cells, spans_of_rows
 from kdecore._native.arrays import Array, Floats, lazy
 
 IQR_OF_NORMAL = 1.349  # in standard deviations
+MAX_CELL_SHARE = 0.005  # of the rows: five times what a normal density's peak puts in one
+MAX_OPENED_HEAPS = 4  # the greatest, which may be point masses
 QUARTILES = np.array([0.25, 0.75])
 MOSTLY_ONE_VALUE = 1e-3  # the variance in a cell, in squared steps, of tied rows among a few strays
 
@@ -35,6 +38,8 @@ class Ties(NamedTuple):
 class Statistics(ABC):
     """Statistics of one column, each worked out when first asked for."""
 
+    value_error = 0.0  # the most that a span of one value is off by
+
     def __init__(self, data: Dataset, points: Points, cell_width: float) -> None:
         self.data = data
         self.points = points  # sorted, with the column's first four moments
@@ -54,6 +59,10 @@ class Statistics(ABC):
     @abstractmethod
     def heaps(self) -> Heaps:
         """The values that hold far more rows than their neighbours, whatever their weights."""
+
+    @abstractmethod
+    def spans(self) -> Spans:
+        """The column as finely as its shape needs."""
 
     @property
     @abstractmethod
@@ -149,9 +158,17 @@ class Statistics(ABC):
         return float(np.square(masses / self.data.total).sum()) - 1 / self.data.n_eff
 
     @lazy
+    def _distinct_values(self) -> Ties | None:
+        return self._distinct()
+
+    @property
+    def has_ties(self) -> bool:
+        return self._distinct_values is not None
+
+    @lazy
     def ties(self) -> Ties | None:
         """The distinct values, unless fewer than n / 2 ordered pairs of rows are tied."""
-        if (ties := self._distinct()) is None:
+        if (ties := self._distinct_values) is None:
             return None
         pairs = np.einsum("i,i,i", ties.counts, ties.counts - 1, ties.single)
         return ties if pairs >= self.data.n_samples / 2 else None
@@ -168,9 +185,12 @@ class RowStatistics(Statistics):
         middle = x[len(x) // 2]
         return middle, (x - middle) / unit, self.points.masses, 0.0
 
+    def spans(self) -> Spans:
+        return spans_of_rows(self.points, self.data.has_sampling_weights)
+
     @lazy
     def heaps(self) -> Heaps:
-        ties = self._distinct()
+        ties = self._distinct_values
         return NO_HEAPS if ties is None else find_heaps(ties.values, ties.counts)
 
     @property
@@ -212,6 +232,25 @@ class BinnedStatistics(Statistics):
         within = np.einsum("i,i", bins.variances, bins.masses) * step**2
         return middle, (bins.edges - middle + bins.offsets * bins.step) / unit, bins.masses, within
 
+    def spans(self) -> Spans:
+        bins, data = self.bins, self.data
+        squares = data.squared.moment_bins(bins.step) if data.has_sampling_weights else bins
+        spans = spans_of_cells(bins, squares, self.low, self.high)
+        # The cells of poles, narrow clusters and heaps hide detail, so their rows are read again.
+        hides_detail = bins.masses > MAX_CELL_SHARE * data.total
+        hides_detail[bins.find(self.heaps.values[:MAX_OPENED_HEAPS])] = True
+        is_one_value = spans.high == spans.low
+        repeated = bins.find(self.repeats)
+        exact = is_one_value[repeated]  # where a mean is rounded
+        spans.low[repeated[exact]] = spans.high[repeated[exact]] = self.repeats[exact]
+        hides_detail[repeated[exact]] = False
+        if not hides_detail.any():
+            return spans
+        if (rows := data.rows_in_cells(bins.edges[hides_detail], bins.step)) is None:
+            return spans
+        opened = spans_of_rows(rows.sorted(), data.has_sampling_weights)
+        return spans.where(~hides_detail).merged(opened)
+
     @lazy
     def heaps(self) -> Heaps:
         bins = self.unweighted_bins
@@ -230,8 +269,3 @@ class BinnedStatistics(Statistics):
         values[bins.find(self.repeats)] = self.repeats  # exactly, where a mean is rounded
         mostly_mixed = bins.masses[single].sum() < bins.masses.sum() / 2
         return Ties(values, bins.masses, single, 3 * bins.step if mostly_mixed else 0.0)
-
-
-def run_starts(x: Floats) -> Array:
-    """Where each distinct value begins among sorted ones."""
-    return np.flatnonzero(np.concatenate([[True], x[1:] != x[:-1]]))

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from kdecore._data.dataset import Dataset
-from kdecore._data.statistics import run_starts
+from kdecore._data.spans import run_starts
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._native.arrays import Floats

@@ -45,6 +45,8 @@ class RegularColumn(NamedTuple):
     dispersion: float = 1.0
     note: str = ""
     point_masses: Heaps = NO_HEAPS  # which were set aside
+    step: float = 0.0  # that the column is rounded to as a whole, and not just in heaps
+    heap_floor: float = 0.0  # the part of `floor` that heaps need
 
 
 def regularise(column: ColumnFacts) -> RegularColumn:
@@ -53,18 +55,21 @@ def regularise(column: ColumnFacts) -> RegularColumn:
         return RegularColumn(column, column.floor)
     heaps, original = column.statistics.heaps, column
     is_point_mass = are_point_masses(heaps, column.data.n_samples)
-    is_point_mass &= ~are_rounding(heaps, column.step)
+    if is_point_mass.any():
+        is_point_mass &= ~are_rounding(heaps, column.step)
     column, note = _without(column, heaps.where(is_point_mass))
     point_masses = heaps.where(is_point_mass) if note else NO_HEAPS
-    heap_step, floor = heap_floor(column, heaps.where(~is_point_mass))
+    heap_step, for_heaps = heap_floor(column, heaps.where(~is_point_mass))
     if heap_step:
         note += f", smoothing heaps {heap_step:.3g} apart"
     only_heaps_are_rounded = (
         math.isclose(heap_step, column.step, rel_tol=0.01)
         and heaps.counts.sum() < MAX_HEAPED_SHARE * original.data.n_samples
     )
-    if column.resolution or not only_heaps_are_rounded:
-        floor = max(floor, column.floor)
+    rounding = column.step if column.resolution or not only_heaps_are_rounded else 0.0
+    floor = max(for_heaps, FLOOR_STEPS * rounding)
+    if not column.resolution and rounding <= original.statistics.cell_width:
+        rounding = 0.0  # it is only the gap between the points that stand for a cell
     step = max(column.step, transformed_step(original))
     floor = max(floor, FLOOR_STEPS * step if step > column.step else 0)
 
@@ -83,7 +88,9 @@ def regularise(column: ColumnFacts) -> RegularColumn:
         column = _reweighted(column, column.statistics.points.masses, column.n / dispersion, 0.0)
         floor = max(floor, width)
     floor = max(floor, NARROWEST * column.rough_scale, 0 if column is original else cells)
-    return RegularColumn(column, floor, heap_step, dispersion, note, point_masses)
+    return RegularColumn(
+        column, floor, heap_step, dispersion, note, point_masses, rounding, for_heaps
+    )
 
 
 def _reweighted(
