@@ -26,8 +26,13 @@ py.extension_module(
   subdir: 'kdecore/_native',
 )
 
+modules = [
+  'binning', 'blend', 'cells', 'convolution', 'direct', 'mesh', 'quadratic', 'splines', 'sweep',
+  'tree',
+]
+
 foreach build, instructions : builds
-  foreach loops : ['binning', 'cells', 'convolution', 'direct', 'splines', 'sweep', 'tree']
+  foreach loops : modules
     name = '@0@_@1@'.format(loops, build)
     py.extension_module(
       name, loops + '.pyx',

@@ -42,6 +42,22 @@ cdef inline double exp_negative(double x) noexcept nogil:
     return power * exp_near_zero(rest)
 
 
+cdef inline double exp_within(double x) noexcept nogil:
+    """exp(x), for x held between -200 and 100."""
+    return exp_negative(min(max(x, -200), 100) - 100) * 2.6881171418161356e43
+
+
+cdef inline double log_positive(double x) noexcept nogil:
+    """log(x) within 2e-11 for a normal x > 0, free of branches so that loops over it vectorise."""
+    # Subtracting the bits of sqrt(1 / 2) leaves the power of two that brings x nearest to 1.
+    cdef int64_t bits = (<int64_t *>&x)[0]
+    cdef int64_t power = (bits - 0x3FE6A09E667F3BCDLL) >> 52
+    bits -= power * (1LL << 52)
+    cdef double r = ((<double *>&bits)[0] - 1) / ((<double *>&bits)[0] + 1), s = r * r
+    cdef double series = 2 + s * (2. / 3 + s * (2. / 5 + s * (2. / 7 + s * (2. / 9 + s * 2. / 11))))
+    return <int>power * 0.6931471805599453 + r * series
+
+
 cdef inline double least(const double *values, Py_ssize_t n) noexcept nogil:
     """The least of non-negative values, which order as their bits do."""
     cdef int64_t low = 0x7FF0000000000000

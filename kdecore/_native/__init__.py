@@ -18,16 +18,30 @@ except ModuleNotFoundError as error:
 
 if TYPE_CHECKING:
     from kdecore._native import binning_baseline as binning
+    from kdecore._native import blend_baseline as blend
     from kdecore._native import cells_baseline as cells
     from kdecore._native import convolution_baseline as convolution
     from kdecore._native import direct_baseline as direct
+    from kdecore._native import mesh_baseline as mesh
+    from kdecore._native import quadratic_baseline as quadratic
     from kdecore._native import splines_baseline as splines
     from kdecore._native import sweep_baseline as sweep
     from kdecore._native import tree_baseline as tree
 
     active: str
 
-__all__ = ["binning", "cells", "convolution", "direct", "splines", "sweep", "tree"]
+__all__ = [
+    "binning",
+    "blend",
+    "cells",
+    "convolution",
+    "direct",
+    "mesh",
+    "quadratic",
+    "splines",
+    "sweep",
+    "tree",
+]
 
 
 def use(build: str) -> None:
