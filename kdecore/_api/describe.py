@@ -33,4 +33,6 @@ def describe_estimate(estimate: KernelEstimate) -> list[str]:
     widths = [f"{h:.4g}" for h in estimate.h]
     shown = ", ".join(widths if len(widths) < 9 else [*widths[:6], "..."])  # to fit on a line
     name = "bandwidth" if estimate.matrix is None else "bandwidth matrix with sd"
+    if estimate.adaptive:
+        name = "median bandwidth"
     return [*facts, f"{name}={shown}" if estimate.d == 1 else f"{name}=[{shown}]"]

@@ -22,6 +22,9 @@ from kdecore._input.checks import is_sequence
 from kdecore._input.dask_blocks import is_dask, require_same_form
 from kdecore._input.reading import read_sample
 from kdecore._kernels.catalogue import constants_of
+from kdecore._kernels.functions import NORMAL
+from kdecore._stats.adaptive.fit import fit_adaptive, is_adaptive
+from kdecore._stats.bandwidth.column import GAUSSIAN
 from kdecore._stats.bandwidth.problem import Selection
 from kdecore._stats.bandwidth.select import read_resolution, select, select_matrix
 
@@ -99,10 +102,25 @@ def choose_bandwidth(
 def fit(data: Any, bandwidth: Any, options: Options) -> tuple[KernelEstimate, Selection]:
     """Read the data, choose the bandwidth, and make the estimate."""
     dataset, domains = read_dataset(data, options, prebin=isinstance(bandwidth, str))
+    if is_adaptive(bandwidth) and options.bandwidth_matrix is None:
+        _refuse_transposed(dataset, bandwidth)
+        steps = read_resolution(options.resolution, dataset, domains)
+        estimate, reason = fit_adaptive(dataset, domains, options.settings, steps, options.adjust)
+        return estimate, Selection([], reason)
     selection = choose_bandwidth(dataset, domains, bandwidth, options, may_tilt=True)
-    return make_estimate(
-        dataset, domains, options.settings, selection.h, selection.matrix
-    ), selection
+    estimate = make_estimate(dataset, domains, options.settings, selection.h, selection.matrix)
+    return estimate, selection
+
+
+def with_fixed_bandwidth(estimate: KernelEstimate) -> KernelEstimate:
+    """The estimate, or in place of an adaptive one, the default of the same data."""
+    if estimate.adaptive is None:
+        return estimate
+    data, domains, settings = estimate.data, estimate.domains, estimate.settings
+    steps, tol = estimate.adaptive.resolutions, settings.tol
+    selection = select(data, "auto", GAUSSIAN, "auto", steps, domains, True, tol)
+    h, _, _, matrix = _resolvable(selection, data.narrowest(NORMAL, tol))
+    return make_estimate(data, domains, settings, h, matrix)
 
 
 def _refuse_transposed(data: Dataset, bandwidth: Any) -> None:

@@ -3,7 +3,7 @@
 # mypy: allow-redefinition
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from kdecore._api.describe import describe_estimate
 from kdecore._api.distribution import Distribution, read_shares, refuse_negative
 from kdecore._api.files import State
-from kdecore._api.fitting import fit
+from kdecore._api.fitting import fit, with_fixed_bandwidth
 from kdecore._api.grids import evaluate_grid, read_grid
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band, Grid, describe_coverage
@@ -73,11 +73,12 @@ class KDE(Distribution, Saved):
     bandwidth
         The name of a rule (see `select_bandwidth`), or h in the data's units. That is the standard
         deviation of a Gaussian kernel, and the half-width of the others. For times it is a
-        timedelta or a number of seconds.
+        timedelta or a number of seconds. For one or two columns, "adaptive" gives the most accurate
+        estimate: local likelihood, with a bandwidth that varies from place to place.
     kernel
         A `Kernel` or its name.
     adjust
-        A factor that multiplies the bandwidth.
+        A factor that multiplies the bandwidth, or every local one.
     bandwidth_matrix
         The covariance of a Gaussian kernel, or the rule "auto", "plugin" or "normal_reference". It
         takes the place of `bandwidth`, and cannot be reflected at bounds or wrapped by a period.
@@ -191,7 +192,7 @@ class KDE(Distribution, Saved):
         """The h in use, or an array with one for each column. For times it is in seconds.
 
         It is on the scale of any transform. Under a matrix, it holds the kernel's standard
-        deviations along the columns.
+        deviations along the columns. Under "adaptive" it is the median local bandwidth.
         """
         h = self._density.h
         return h[0] if len(h) == 1 else np.array(h)
@@ -201,6 +202,50 @@ class KDE(Distribution, Saved):
         """The (d, d) matrix in use, or else the squared bandwidths on a diagonal."""
         matrix = self._density.matrix
         return np.diag(np.square(self._density.h)) if matrix is None else matrix.copy()
+
+    @property
+    def point_masses(self) -> dict[Any, float]:
+        """The values that an "adaptive" estimate keeps as they are, and the share at each.
+
+        `pdf` is the density of the other values. With a fixed bandwidth there are none.
+        """
+        values, shares = self._density.point_masses
+        keys = self._axes[0].decode(values)
+        is_number = isinstance(keys, np.ndarray) and keys.dtype.kind in "fiu"
+        return dict(zip(keys.tolist() if is_number else keys, shares.tolist(), strict=True))
+
+    def local_bandwidth(self, x: Queries) -> Floats:
+        """Give the bandwidth that is in use at some points.
+
+        It varies only under "adaptive". There it is the standard deviation of the window of a local
+        quadratic, which is two or three times that of a kernel that smooths as much.
+
+        Parameters
+        ----------
+        x
+            As for `pdf`.
+
+        Returns
+        -------
+        ndarray
+            The bandwidth at each point, in the units of `bandwidth`. With d columns there is a last
+            axis of length d.
+
+        Examples
+        --------
+        >>> KDE([1.0, 2.0, 2.5, 4.0], 0.5).local_bandwidth([1, 2])
+        array([0.5, 0.5])
+        """
+        return self._for_each_column(self._density.local_bandwidth, x)
+
+    def _for_each_column(self, function: Callable[[Floats], Floats], x: Any) -> Floats:
+        (queries, shape), d = read_queries(x, self._axes), self._density.d
+        return function(queries).T.reshape(shape if d == 1 else (*shape, d))[()]
+
+    def _fixed(self, what: str) -> KernelEstimate:
+        if self._density.adaptive:
+            raise ValueError(f'{what} has no meaning under "adaptive". Use "auto" or a number.')
+        return self._density
 
     @property
     def kernel(self) -> Kernel:
@@ -223,7 +268,8 @@ class KDE(Distribution, Saved):
     def loo_logpdf(self) -> Floats:
         """Evaluate, at each row of the data, the log density of the other rows.
 
-        Low values mark outliers. Of a row with a count, only one copy is left out.
+        Low values mark outliers. Of a row with a count, only one copy is left out. Under "adaptive"
+        a row is left out to first order, without fitting again.
 
         Returns
         -------
@@ -293,8 +339,8 @@ class KDE(Distribution, Saved):
         x
             As for `pdf`.
         order
-            How many times to differentiate: up to 6, or 2 under a transform, or 1 with several
-            columns.
+            How many times to differentiate: up to 6, or 2 under a transform or "adaptive", or 1
+            with several columns.
 
         Returns
         -------
@@ -310,10 +356,7 @@ class KDE(Distribution, Saved):
         order, d = check_int("order", order, 1, MAX_DERIVATIVE_ORDER), self._density.d
         if d > 1 and order > 1:
             raise ValueError("With several columns there is only the gradient. Pass order=1.")
-        queries, shape = read_queries(x, self._axes)
-        return self._density.derivative(queries, order).T.reshape(shape if d == 1 else (*shape, d))[
-            ()
-        ]
+        return self._for_each_column(partial(self._density.derivative, order=order), x)
 
     def modes(self) -> Any:
         """Find the local maxima of one column's density.
@@ -446,6 +489,8 @@ class KDE(Distribution, Saved):
     ) -> Band:
         """Give confidence limits for the density.
 
+        Under "adaptive" they are those of the default fixed estimate of the same data.
+
         Parameters
         ----------
         x
@@ -495,15 +540,14 @@ class KDE(Distribution, Saved):
         Band(3 points, 95% for the true density, at all points at once)
         """
         request = BandRequest.read(level, method, bias, simultaneous, n_resamples)
+        estimate = with_fixed_bandwidth(self._density)
         if x is None:
-            x, axes, _ = read_grid(
-                self._density, self._axes, BAND_POINTS.get(self._density.d), None, "band"
-            )
+            x, axes, _ = read_grid(estimate, self._axes, BAND_POINTS.get(estimate.d), None, "band")
             queries, shape = mesh(axes), tuple(map(len, axes))
         else:
             queries, shape = read_queries(x, self._axes)
             x = np.array(x) if isinstance(x, list | tuple | np.ndarray) else x
-        rows = confidence_limits(self._density, queries, request, cluster, rng)
+        rows = confidence_limits(estimate, queries, request, cluster, rng)
         *curves, error = (row.reshape(shape)[()] for row in rows)
         covers = describe_coverage(COVERED[request.bias], request.simultaneous)
         return Band(x, *curves, standard_error=error, level=request.level, covers=covers)
@@ -521,7 +565,7 @@ class KDE(Distribution, Saved):
         ndarray
             The estimate less its bias-corrected version, at each point.
         """
-        return self._evaluate(partial(pointwise_bias, self._density), x)
+        return self._evaluate(partial(pointwise_bias, self._fixed("pointwise_bias")), x)
 
     def pointwise_variance(self, x: Queries) -> Floats:
         """Estimate the variance of `pdf` over repeated samples, at a fixed bandwidth.
@@ -536,7 +580,7 @@ class KDE(Distribution, Saved):
         ndarray
             The variance at each point, if the rows are independent.
         """
-        return self._evaluate(partial(pointwise_variance, self._density), x)
+        return self._evaluate(partial(pointwise_variance, self._fixed("pointwise_variance")), x)
 
     def amise(self) -> float:
         """Estimate the asymptotic mean integrated squared error.
@@ -551,7 +595,7 @@ class KDE(Distribution, Saved):
         ValueError
             If there are over six columns, or several under a kernel of order 4 or 6.
         """
-        return amise(self._density)
+        return amise(self._fixed("amise"))
 
     def plot(
         self,

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from kdecore._api.adaptive_state import adaptive_state, restore_adaptive
 from kdecore._api.files import State, finite, require
 from kdecore._api.labels import label_state, restore_label
 from kdecore._api.options import Options
@@ -20,6 +21,7 @@ from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain
 from kdecore._data.rows import in_memory
 from kdecore._data.sketched import sketched_dataset
+from kdecore._density.adaptive import adaptive_estimate
 from kdecore._density.estimates import make_estimate
 from kdecore._density.histogram import HistogramDensity
 from kdecore._density.kernel_density import KernelEstimate
@@ -67,6 +69,7 @@ def estimate_state(estimate: KernelEstimate) -> State:
         "relative": settings.relative,
         "bandwidth": np.array(estimate.h, float),
         "matrix": estimate.matrix,
+        **(adaptive_state(estimate.adaptive) if estimate.adaptive else {}),
     }
 
 
@@ -78,6 +81,8 @@ def restore_estimate(state: State) -> KernelEstimate:
     kernel = Kernel(state["kernel"], state["order"])
     options = Options({"kernel": kernel, "method": state["method"], "tol": state["tol"]})
     settings = options.settings._replace(relative=bool(state["relative"]))
+    if "adaptive" in state:
+        return adaptive_estimate(data, domains, settings, restore_adaptive(state, data.d))
     h, matrix = finite(state["bandwidth"], data.d), state["matrix"]
     require((h > 0).all())
     if matrix is not None:  # factoring it shows whether it is positive definite

@@ -44,7 +44,7 @@ Table = Vector | Mapping[Any, Any] | LazyTable
 Data = Table | Iterator[Any]
 Weights = Vector | Iterator[Any]
 Queries = Value | Table
-Bandwidth: TypeAlias = Rule | PerColumn[Length]
+Bandwidth: TypeAlias = Rule | Literal["adaptive"] | PerColumn[Length]
 BandwidthMatrix = MatrixRule | float | Sequence[ArrayLike] | SupportsArray
 # Each of these has one Sequence, for with two a checker cannot infer the type of a mixed list.
 ColumnBins = int | BinRule | Sequence[Value] | SupportsArray

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,22 @@ from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 
 Purpose = Literal["integral", "band", "surface", "modes"]  # of nodes, which sets how close they are
+
+
+class PointMasses(NamedTuple):
+    """Ascending values of one column, and the share of the whole distribution at each."""
+
+    values: Floats
+    shares: Floats
+
+    @property
+    def rest(self) -> float:
+        """The share that has a density. Under 1e-12 it is only rounding."""
+        rest = 1 - float(self.shares.sum())
+        return rest if rest > 1e-12 else 0.0
+
+
+NO_POINT_MASSES = PointMasses(np.empty(0), np.empty(0))
 
 
 class Features(ABC):
@@ -31,7 +47,7 @@ class Features(ABC):
 
     @abstractmethod
     def rough_quantiles(self, shares: Floats) -> Floats:
-        """Those of the data, at next to no cost."""
+        """Those of the data or of the density, at next to no cost."""
 
     @abstractmethod
     def nodes(
@@ -59,6 +75,7 @@ class Density(ABC):
     tol: float
     runner: Runner
     signed = False  # whether it can be negative
+    point_masses = NO_POINT_MASSES  # which `pdf` leaves out
 
     @property
     def d(self) -> int:
@@ -111,6 +128,11 @@ class Density(ABC):
     def tail_mass(self, x: Floats, side: int) -> Floats:
         """`cdf` or `sf` for a root finder, whose trial points need no checks."""
         return self.cdf(x) if side == BELOW else self.sf(x)
+
+    @property
+    def continuous_part(self) -> Density:
+        """The distribution given that a value is at none of the point masses."""
+        return self
 
     @property
     def untransformed(self) -> Density:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from kdecore._data.dataset import Dataset
-from kdecore._data.domain import WHOLE_LINE, confine
+from kdecore._data.domain import WHOLE_LINE, Domain, confine
 from kdecore._data.points import Points
 from kdecore._data.rows import in_memory
 from kdecore._density.density import Density, Features
 from kdecore._density.draws import kernel_noise, weighted_choice
 from kdecore._density.features import KernelFeatures
+from kdecore._density.moments import integrate_moments
 from kdecore._input.axes import column_label, strided_subsample
 from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
@@ -26,6 +27,9 @@ from kdecore._sums.kernel_sum import KernelSum
 from kdecore._sums.leave_out import log_left_out
 from kdecore._sums.near_sums import LeftOut
 from kdecore._sums.problem import Method
+
+if TYPE_CHECKING:
+    from kdecore._density.adaptive import AdaptiveFit
 
 MAX_DERIVATIVE_ORDER = 6  # each order needs ten times the accuracy, and this reaches MIN_TOL
 MIN_CONDITIONAL_WEIGHT = 1e-150  # of the heaviest row's: a lighter one's square would underflow
@@ -42,36 +46,51 @@ class SumSettings(NamedTuple):
 
 
 class KernelEstimate(Density):
-    """A kernel density, or one seen through a change of variables.
+    """A kernel density or an adaptive one, or either seen through a change of variables.
 
-    `data`, `h` and `matrix` are on the scale of any transform. With the domains and the settings,
-    they are all that it takes to make the estimate again.
+    `data`, `h` and `matrix` are on the scale of any transform. With the domains, the settings and
+    any `adaptive` fit, they are all that it takes to make the estimate again.
     """
 
     data: Dataset
     settings: SumSettings
     h: list[float]  # under a matrix, the kernel's standard deviation along each column
     matrix: Floats | None = None
-
-    @property
-    @abstractmethod
-    def kernel_scale(self) -> KernelDensity:
-        """The estimate on the scale where its kernel is a plain product."""
-
-    @abstractmethod
-    def pull_back(self, x: Floats) -> tuple[Floats, LogJacobian]:
-        """Points on that scale, and what `per_unit` needs to bring values back from it."""
+    adaptive: AdaptiveFit | None = None
 
     @abstractmethod
     def marginal(self, axes: Sequence[int]) -> KernelEstimate: ...
 
     @abstractmethod
-    def conditional(self, given: dict[int, float]) -> KernelEstimate:
-        """The estimate of the other columns: each row is weighted by its kernel at these values."""
-
-    @abstractmethod
     def loo_logpdf(self) -> Floats:
         """At each row, the log density of the others."""
+
+    def local_bandwidth(self, x: Floats) -> Floats:
+        """Along each axis, as (d, m), on the scale of any transform."""
+        return np.where(np.isnan(x).any(axis=0), np.nan, np.array(self.h)[:, None])
+
+    # Of a fixed bandwidth
+
+    @property
+    def kernel_scale(self) -> KernelDensity:
+        """The estimate on the scale where its kernel is a plain product."""
+        raise NotImplementedError
+
+    def pull_back(self, x: Floats) -> tuple[Floats, LogJacobian]:
+        """Points on that scale, and what `per_unit` needs to bring values back from it."""
+        raise NotImplementedError
+
+    # Of several columns
+
+    def conditional(self, given: dict[int, float]) -> KernelEstimate:
+        """The estimate of the other columns where these have given values."""
+        raise NotImplementedError
+
+    # Of one column
+
+    def moments_through(self, domain: Domain) -> tuple[float, float]:
+        """The mean and the variance of the values of which these are the transforms."""
+        return integrate_moments(self.data, self.kernel_scale.function, self.h[0], domain)
 
     def on_data_scale(self, points: Points, size: int) -> Floats:
         """From `size` to twice as many of the data's points, or all, with any transform undone."""

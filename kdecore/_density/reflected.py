@@ -12,7 +12,6 @@ from numpy.polynomial import legendre
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain, confine
 from kdecore._density.kernel_density import KernelDensity, LogJacobian, SumSettings
-from kdecore._density.moments import integrate_moments
 from kdecore._kernels.functions import BELOW
 from kdecore._native.arrays import Floats
 from kdecore._sums.problem import MAX_LATTICE_AXES
@@ -56,7 +55,7 @@ class Reflected(KernelDensity):
         return np.array([ends.fold(row) for ends, row in draws])
 
     def mean_and_variance(self) -> tuple[float, float]:
-        return integrate_moments(self.data, self.function, self.h[0], self.domains[0])
+        return self.moments_through(self.domains[0])
 
     def tail_mass(self, y: Floats, side: int) -> Floats:
         values = self._mass_from_ends(y, side)

@@ -18,7 +18,6 @@ from kdecore._density.kernel_density import (
     confine_given,
     per_unit,
 )
-from kdecore._density.moments import integrate_moments
 from kdecore._native.arrays import Array, Floats
 
 
@@ -76,6 +75,7 @@ class Transformed(ChangeOfVariables):
             base.matrix,
             tuple(domains),
         )
+        self.adaptive = base.adaptive
         self._transforms = [domain if domain.transform else WHOLE_LINE for domain in domains]
 
     def _values(self, x: Floats) -> tuple[Floats, Array | None]:
@@ -106,6 +106,9 @@ class Transformed(ChangeOfVariables):
 
     def sf(self, x: Floats) -> Floats:
         return self.base.sf(self._values(x)[0])
+
+    def local_bandwidth(self, x: Floats) -> Floats:
+        return self.base.local_bandwidth(self._values(x)[0])
 
     def loo_logpdf(self) -> Floats:
         return self.base.loo_logpdf() + self._log_jacobian(self.inverse(self.data.points().x))
@@ -138,7 +141,7 @@ class Transformed(ChangeOfVariables):
         return with_transforms(base, [self.domains[j] for j in range(self.d) if j not in given])
 
     def mean_and_variance(self) -> tuple[float, float]:
-        return integrate_moments(self.data, self.kernel_scale.function, self.h[0], self.domains[0])
+        return self.base.moments_through(self.domains[0])
 
     @property
     def ridge_widths(self) -> list[float]:

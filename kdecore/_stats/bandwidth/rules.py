@@ -96,6 +96,11 @@ def rule_name(rule: Any, choices: tuple[str, ...]) -> str:
             f"{rule!r} names different formulas in different libraries. "
             f'{_AMBIGUOUS[rule.lower()]}. For the best fit, use "auto".'
         )
+    if isinstance(rule, str) and rule.lower() == "adaptive":
+        raise ValueError(
+            '"adaptive" has no single bandwidth. Pass it to KDE as the bandwidth, and see '
+            "`local_bandwidth`."
+        )
     return check_choice("The rule", rule, choices)
 
 

@@ -22,6 +22,10 @@ def density_levels(
     density: Density, coverage: Floats, jacobian: Jacobian = lambda x: np.ones(1)
 ) -> Floats:
     """Heights of the density, or of its product with a function of (d, m) points."""
+    if len(density.point_masses.values):  # which are denser than any height
+        rest = density.point_masses.rest
+        shares = 1 - np.minimum((1 - coverage) / (rest or 1), 1)
+        return rest * density_levels(density.continuous_part, shares, jacobian)
     heights, enclosed = _on_grid(density, jacobian) or _at_draws(density, jacobian)
     return np.interp(coverage, enclosed, heights)
 

@@ -24,12 +24,32 @@ MIN_CELLS = 2**9  # fewer would be too coarse to use
 
 def quantiles(density: Density, q: Floats, side: int) -> Floats:
     """The points with these shares of one column's mass on that side of them."""
+    if len(density.point_masses.values):
+        return _among_point_masses(density, q, side)
     many = len(q) >= QUERIES_PER_CELL * MIN_CELLS
     solver = _Solver(density.untransformed, side, len(q) // 2 if many else 0)
     y = solver.interpolate(q) if many else np.full(len(q), np.nan)
     rest = np.flatnonzero(np.isnan(y))
     y[rest] = solver.solve(q[rest])
     return density.domains[0].inverse(y)
+
+
+def _among_point_masses(density: Density, q: Floats, side: int) -> Floats:
+    """A share that falls within a jump of the cdf gives the value that jumps."""
+    values, shares = (array[::side] for array in density.point_masses)
+    rest, rest_share = density.continuous_part, density.point_masses.rest
+    passed = np.append(0, np.cumsum(shares))
+    starts = passed[:-1] + rest_share * rest.tail_mass(values[None], side)
+    # A share at the very top of a jump belongs to it, whatever the rounding.
+    ahead = np.searchsorted(starts + shares, q - 1e-14)
+    nearest = ahead.clip(max=len(values) - 1)
+    x = np.where(np.isnan(q), np.nan, values[nearest])
+    if rest_share:
+        between = np.flatnonzero((ahead > nearest) | (q < starts[nearest]) | (q == 1))
+        within_rest = np.where(q == 1, 1, (q - passed[ahead]) / rest_share)[between].clip(0, 1)
+        x[between] = quantiles(rest, within_rest, side)
+        x[q == 1] = side * np.maximum(side * x[q == 1], side * values[-1])
+    return x
 
 
 class _Solver:

@@ -1,0 +1,76 @@
+"""Which of a column's values stay what they are: piles, or all of a few distinct values."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from kdecore._data.heaps import MIN_HEAP_ROWS, Heaps
+from kdecore._data.spans import Spans
+from kdecore._density.density import NO_POINT_MASSES, PointMasses
+from kdecore._native.arrays import Floats
+from kdecore._stats.bandwidth.column import ColumnFacts
+from kdecore._stats.bandwidth.heaping import STANDS_OUT
+
+MAX_DISCRETE_VALUES = 12  # as many as there are months, or points on a scale from 0 to 10
+MAX_UNSEEN = 0.05  # the chance of a new value, which Good's rule puts at the share of lone rows
+
+
+def take_out_point_masses(
+    spans: Spans, piles: Heaps, is_rounded: bool, facts: ColumnFacts
+) -> tuple[PointMasses, Spans]:
+    """The point masses, and the other rows. If none is left, the spans stay for their range."""
+    if not len(piles.values) and len(spans.low) > MAX_DISCRETE_VALUES:
+        return NO_POINT_MASSES, spans
+    shares = _shares_in_piles(spans, piles, is_rounded)
+    if _is_discrete(spans.where(shares < 1), spans.masses.sum()):
+        shares[:] = 1
+    (found,), rest = np.nonzero(shares), 1 - shares
+    values = np.array([_as_written(spans.low[k], spans.high[k], facts) for k in found])
+    point_masses = PointMasses(values, (spans.masses * shares)[found] / spans.masses.sum())
+    if rest.any():
+        spans = spans._replace(masses=spans.masses * rest, variances=spans.variances * rest)
+        spans = spans.where(rest > 0)
+    return point_masses, spans
+
+
+def _shares_in_piles(spans: Spans, piles: Heaps, is_rounded: bool) -> Floats:
+    """Of each span's mass."""
+    shares = np.zeros(len(spans.low))
+    for value, count, excess in zip(piles.values, piles.counts, piles.excess, strict=True):
+        (near,) = np.nonzero(
+            (spans.high >= value - piles.width) & (spans.low <= value + piles.width)
+        )
+        k = near[spans.masses[near].argmax()]
+        beside = [j for j in (k - 1, k + 1) if 0 <= j < len(shares)]
+        is_single = spans.high[k] == spans.low[k]
+        if is_single and piles.width and spans.masses[k] < spans.masses[near].sum() / MIN_HEAP_ROWS:
+            continue  # the cell held a pole
+        if is_rounded and spans.masses[k] < STANDS_OUT * spans.masses[beside].max():
+            continue
+        # Among rounded values, and in a sketch's cell, the usual rows are no part of the pile.
+        has_others = (is_rounded and len(beside) == 2) or not is_single
+        shares[k] = excess / count if has_others else 1.0
+    return shares
+
+
+def _is_discrete(spans: Spans, total: float) -> bool:
+    """Whether a new row would almost surely be one of these few values."""
+    if len(spans.low) > MAX_DISCRETE_VALUES or (spans.high > spans.low).any():
+        return False
+    alone = spans.masses[spans.row_counts < 1 + 1e-9].sum()
+    return bool(len(spans.low) < 2 or alone <= MAX_UNSEEN * total)
+
+
+def _as_written(low: float, high: float, facts: ColumnFacts) -> float:
+    """The shortest decimal that a span may stand for: cells and transforms round their values."""
+    domain, middle = facts.domain, low + (high - low) / 2
+    value = float(domain.inverse(np.array(middle)))
+    slack = (high - low) / 2 + facts.statistics.value_error
+    if slack or domain.transform:
+        slack += 2 * math.ulp(middle)
+    decimals = np.array([0.0, *(float(f"{value:.{digits}e}") for digits in range(17))])
+    decimals = decimals[~domain.lacks(decimals)]
+    fitting = decimals[np.abs(domain.forward(decimals) - middle) <= slack]
+    return fitting.item(0) if len(fitting) else value
