@@ -51,7 +51,8 @@ def crop(low: float, high: float, quantiles: Floats, margin: float) -> tuple[flo
 def window(column: Density, given: Ends) -> tuple[float, float]:
     """The ends of one column's view, on the data's scale."""
     (domain,), features, ends = column.domains, column.features, fill_range(column, given)
-    if domain.periodic or domain.transform == "logit" or None not in given:
+    is_discrete = not column.point_masses.rest
+    if domain.periodic or domain.transform == "logit" or None not in given or is_discrete:
         return ends
     low, high = domain.forward(np.clip(ends, domain.low, domain.high)).tolist()
     inner = crop(low, high, features.rough_quantiles(CROP_SHARES), features.margin * features.h)
