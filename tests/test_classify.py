@@ -268,3 +268,24 @@ def test_evidence_does_not_fade_beyond_the_data():
 def test_a_handful_of_separated_rows_are_told_apart(model):
     X, y = [[0, 0], [1, 0.5], [0.5, 1], [10, 10], [11, 10]], [0, 0, 0, 1, 1]
     assert (model().fit(X, y).predict_proba(X)[range(5), y] > 0.8).all()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_adaptive_densities_come_near_bayes_rule(model):
+    r = np.random.default_rng(0)
+    y = r.random(12_000) < 0.4
+    X = r.gamma(0.8, size=(12_000, 2)) * (1 + y[:, None])
+    fitted = model("adaptive").fit(X[::2], y[::2])
+    odds = 0.4 / 0.6 * np.exp(X[1::2].sum(axis=1) / 2) / 2**1.6
+    assert np.abs(fitted.predict_proba(X[1::2])[:, 1] - odds / (1 + odds)).mean() < 0.035
+    restored = pickle.loads(pickle.dumps(fitted))
+    assert (restored.predict_proba(X[:9]) == fitted.predict_proba(X[:9])).all()
+
+
+def test_adaptive_densities_compare_point_masses_by_their_shares():
+    r = np.random.default_rng(0)
+    y = np.arange(40_001) % 2
+    y[-1] = 2  # a class of one row has no spread
+    x = np.where(r.random(40_001) < np.where(y, 0.2, 0.6), 0, r.gamma(2, size=40_001))
+    model = KernelNaiveBayes("adaptive").fit(x[:, None], y)
+    assert_allclose(model.predict_proba([[0], [2], [np.nan]])[:, 0], [0.75, 1 / 3, 0.5], atol=0.03)

@@ -22,6 +22,7 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
+from kdecore._stats.adaptive.fit import is_adaptive
 from kdecore.classify._classes import Classes
 
 NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
@@ -34,6 +35,10 @@ class Settings(NamedTuple):
     kernel: Kernel
     smoothing: float
     runner: Runner
+
+    @property
+    def is_adaptive(self) -> bool:
+        return is_adaptive(self.bandwidth)
 
     @property
     def is_automatic(self) -> bool:
@@ -80,6 +85,7 @@ class Densities:
     smoothing: float
     background: float = 0.0  # a constant that is added to every class's density
     power: float = 1.0  # to which the likelihoods are raised
+    point_masses: Floats | None = None  # of one column: a row of values, then each class's shares
 
     @staticmethod
     def estimate(data: ClassData, h: Floats, settings: Settings) -> Densities:
@@ -102,14 +108,15 @@ class Densities:
             "smoothing": self.smoothing,
             "background": self.background,
             "power": self.power,
+            "point_masses": self.point_masses,
         }
 
     @staticmethod
     def restore(state: State) -> Densities:
         by_class = {k: restore_estimate(each) for k, each in state["by_class"].items()}
         fields = (state[name] for name in ("sizes", "bandwidths", "used", "smoothing"))
-        shrinkage = {name: state[name] for name in ("background", "power") if name in state}
-        return Densities(by_class, *fields, **shrinkage)
+        optional = ("background", "power", "point_masses")
+        return Densities(by_class, *fields, **{k: state[k] for k in optional if k in state})
 
     @property
     def shares(self) -> Floats:
@@ -122,6 +129,8 @@ class Densities:
             return np.zeros((len(self.sizes), x.shape[1]))
         if len(self.used) < len(x):
             x = x[self.used]
+        if any(density.adaptive for density in self.by_class.values()):
+            return self._adaptive_logs(x)
         logs = self._logs_over_background(x) if self.background else self._exact_logs(x)
         logs *= self.power
         return logs
@@ -148,6 +157,19 @@ class Densities:
         values[:, missing] = 1
         return np.log(values, out=values)
 
+    def _adaptive_logs(self, x: Floats) -> Floats:
+        """At a point mass of any class, the classes are compared by their shares of that value."""
+        logs = np.full((len(self.sizes), x.shape[1]), -np.inf)
+        for k, density in self.by_class.items():
+            logs[k] = density.logpdf(x)
+        if self.point_masses is not None:
+            values, shares = self.point_masses[0], self.point_masses[1:]
+            nearest = np.searchsorted(values, x[0]).clip(max=len(values) - 1)
+            with np.errstate(divide="ignore"):
+                logs = np.where(values[nearest] == x[0], np.log(shares)[:, nearest], logs)
+        with np.errstate(divide="ignore"):
+            return self._tail_logs(x, logs)
+
     def _exact_logs(self, x: Floats) -> Floats:
         values = np.zeros((len(self.sizes), x.shape[1]))
         log_unit = max(map(_log_row_height, self.by_class.values()))
@@ -168,7 +190,7 @@ class Densities:
         for k, density in self.by_class.items():
             wanted = np.isnan(logs[k]) & ~missing
             logs[k, np.isnan(logs[k])] = -np.inf
-            if self.smoothing > MIN_SMOOTHING:
+            if wanted.any() and self.smoothing > MIN_SMOOTHING:
                 reach = density.data.scan().widen([NEGLIGIBLE * h for h in density.h])
                 wanted &= reach.contains(x) | ~in_some_bulk
             if wanted.any():

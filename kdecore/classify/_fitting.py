@@ -6,8 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kdecore._data.domain import WHOLE_LINE
+from kdecore._density.kernel_density import SumSettings
 from kdecore._input.axes import Axis
 from kdecore._native.arrays import Array, Floats
+from kdecore._stats.adaptive.fit import fit_adaptive
 from kdecore._stats.bandwidth.column import MIN_SIZE
 from kdecore._stats.bandwidth.select import select
 from kdecore.classify._candidates import sharp_bandwidth
@@ -31,6 +34,8 @@ def fit_densities(
     data = ClassData(columns, axes, classes, settings.runner)
     if not data.by_class:
         return Densities.estimate(data, np.full(len(axes), np.nan), settings), None
+    if settings.is_adaptive:
+        return _adaptive(data, settings), None
     if trial is None:
         return Densities.estimate(data, _by_rule(data, settings) * settings.adjust, settings), None
     found = search(data, np.array([each[trial.rows] for each in columns], float), trial, settings)
@@ -39,6 +44,26 @@ def fit_densities(
         return densities, None
     densities.background = found.background / settings.adjust
     return densities, found.terms
+
+
+def _adaptive(data: ClassData, settings: Settings) -> Densities:
+    """A class with no spread in some column gets a fixed bandwidth, as under any rule."""
+    d, fixed = len(data.used), settings._replace(bandwidth="normal_reference")
+    densities = Densities.estimate(data, _by_rule(data, fixed) * settings.adjust, settings)
+    for k, everything in data.by_class.items():
+        rows = everything.columns(data.used)
+        if np.less(*rows.scan()).all() and rows.n_eff >= MIN_SIZE:
+            sums = SumSettings(settings.kernel)
+            estimate, _ = fit_adaptive(rows, [WHOLE_LINE] * d, sums, [None] * d, settings.adjust)
+            densities.by_class[k], densities.bandwidths[k, data.used] = estimate, estimate.h
+    piles = [estimate.point_masses.values for estimate in densities.by_class.values()]
+    if len(values := np.unique(np.concatenate(piles))):
+        shares = np.zeros((len(data.sizes), len(values)))
+        for k, everything in data.by_class.items():
+            points = everything.columns(data.used).points()
+            shares[k] = [points.masses[points.x[0] == x].sum() / everything.total for x in values]
+        densities.point_masses = np.vstack([values, shares])
+    return densities
 
 
 def _by_rule(data: ClassData, settings: Settings) -> Floats:
