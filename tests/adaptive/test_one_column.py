@@ -197,7 +197,7 @@ def test_heaps_rounding_and_repeats_do_not_show(n):
     for data in (heaped, np.round(x / 4) * 4):
         kde = adaptive(data)
         assert len(kde.modes()) == 1 and not kde.point_masses
-        assert absolute_error(kde, truth) < absolute_error(adaptive(x), truth) + 0.01
+        assert absolute_error(kde, truth) < absolute_error(kc.KDE(data), truth)
     assert absolute_error(adaptive(x[: n // 10].repeat(10)), truth) < 2 / (n / 10) ** 0.5
 
 
