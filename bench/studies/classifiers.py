@@ -41,6 +41,7 @@ def on_numbers(model: Any) -> Any:
 
 MODELS = {
     "KernelNaiveBayes": KernelNaiveBayes(),
+    "KernelNaiveBayes, adaptive": KernelNaiveBayes("adaptive"),
     "KDEClassifier": on_numbers(KDEClassifier()),
     "GaussianNB": on_numbers(GaussianNB()),
     "LDA": on_numbers(LinearDiscriminantAnalysis()),

@@ -4,55 +4,29 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
 from scipy import stats
-from scipy.signal import fftconvolve, find_peaks
+from scipy.signal import fftconvolve
 
 import kdecore as kc
 from harness import samples
 from harness.model import OURS, Array, Findings, Study
 from harness.targets import judge
 from studies._mixtures import MARRON_WAND
-from studies._real_columns import draw_columns
+from studies._real_columns import (
+    COLUMNS,
+    REPORTING,
+    cdf_gap,
+    contact_sheet,
+    count_modes,
+    draw_columns,
+)
 
-COLUMNS = 160
-TUNING, REPORTING = 0, 1  # The rule's constants were chosen with the first half alone.
-PROMINENCE = 0.02  # of the highest peak
 SHEET = "real_columns.png"
 RULES: dict[str, Callable[[Array], Any]] = {
     OURS: lambda x: "auto",
     "SciPy": lambda x: x.std(ddof=1) * len(x) ** -0.2,
     "nrd0": lambda x: "nrd0",
 }
-
-
-def count_modes(kde: kc.KDE) -> int:
-    heights = np.pad(kde.grid().density, 1)
-    return len(find_peaks(heights, prominence=PROMINENCE * heights.max())[0])
-
-
-def cdf_gap(kde: kc.KDE, x: Array) -> float:
-    """The largest gap from the data's cdf, which at a tied value is taken halfway up its step."""
-    values, counts = np.unique(x, return_counts=True)
-    return float(np.abs(kde.cdf(values) - (np.cumsum(counts) - counts / 2) / len(x)).max())
-
-
-def contact_sheet(columns: dict[str, Array], path: str) -> None:
-    """Each column's default curve over a fine histogram, between its 0.5% and 99% points."""
-    across = 10
-    down = -(-len(columns) // across)
-    figure = Figure(figsize=(2 * across, 1.25 * down))
-    figure.subplots_adjust(0.005, 0.005, 0.995, 0.98, 0.05, 0.3)
-    for place, (name, x) in enumerate(columns.items(), start=1):
-        ax, kde = figure.add_subplot(down, across, place, xticks=[], yticks=[]), kc.KDE(x)
-        low, high = np.quantile(x, [0.005, 0.99]) + 2 * kde.bandwidth * np.array([-1, 1])
-        counts, edges = np.histogram(x, 100, (low, high))
-        points, heights = kde.grid(1000, (low, high))
-        ax.stairs(counts / len(x) / np.diff(edges), edges, fill=True, color="0.8")
-        ax.plot(points, heights, lw=0.9)
-        ax.set_ylim(0, 1.5 * heights.max())
-        ax.set_title(f"{name[-24:]} {len(x):,}", size=7, pad=2, parse_math=False)
-    figure.savefig(path, dpi=100)
 
 
 def real_columns(smoke: bool, half: int = REPORTING) -> Findings:
@@ -64,7 +38,7 @@ def real_columns(smoke: bool, half: int = REPORTING) -> Findings:
         shares = {"over 10 modes": np.mean(modes > 10), "over 25": np.mean(modes > 25)}
         table.append({"rule": name, **shares, "median cdf gap": gap})
     if not smoke:
-        contact_sheet(columns, SHEET)
+        contact_sheet(columns, "auto", SHEET)
     limits = {"over 10 modes": 0.06, "over 25": 0.01, "median cdf gap": 0.022}
     return Findings(
         table, [judge(f"{k} at most {v}", table[0][k], high=v) for k, v in limits.items()]
