@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from kdecore._native.arrays import Array, Floats
 MIN_HEAP_ROWS = 5  # with fewer, an excess could be chance
 MIN_HEAP_VALUES = 8  # with fewer distinct values the data are discrete, and none stands out
 MAX_HEAPS = 200  # the heaviest, among which any pattern shows
+STEEPEST_POLE = 1.05 / 2.05  # as `share_at_a_pole` measures it: a steeper one is a pile
+MIN_PILE_SHARE = 0.3  # of a cell's rows, for its moments to tell a pile from a pole
 
 
 class Heaps(NamedTuple):
@@ -25,6 +28,15 @@ class Heaps(NamedTuple):
     def where(self, chosen: Array) -> Heaps:
         return Heaps(self.values[chosen], self.counts[chosen], self.excess[chosen], self.width)
 
+    def with_pile(self, value: float, count: float, excess: float) -> Heaps:
+        """With one more, unless a heap is already there."""
+        if (np.abs(self.values - value) <= self.width).any():
+            return self
+        place = int((self.excess > excess).sum())
+        columns = zip(self[:3], (value, count, excess), strict=True)
+        values, counts, excesses = (np.insert(array, place, new) for array, new in columns)
+        return Heaps(values, counts, excesses, self.width)
+
 
 NO_HEAPS = Heaps(np.empty(0), np.empty(0), np.empty(0), 0.0)
 
@@ -32,7 +44,7 @@ NO_HEAPS = Heaps(np.empty(0), np.empty(0), np.empty(0), 0.0)
 def find_heaps(values: Floats, counts: Floats, bins: MomentBins | None = None) -> Heaps:
     """Among ascending distinct values, or among the means of these `bins`."""
     if len(values) < MIN_HEAP_VALUES or counts.max() < MIN_HEAP_ROWS:
-        return NO_HEAPS
+        return NO_HEAPS._replace(width=bins.step) if bins else NO_HEAPS
     # The median of four neighbours is not raised by one other heap among them. At an end, the
     # third value stands for the missing neighbours, as the first two may both be codes.
     padded = np.pad(counts, 2, constant_values=(counts[2], counts[-3]))
@@ -58,3 +70,17 @@ def find_heaps(values: Floats, counts: Floats, bins: MomentBins | None = None) -
         found = found[bins.variances[found] <= SINGLE_VALUE + 1.3 * explained]
     found = found[np.argsort(-excess[found], kind="stable")[:MAX_HEAPS]]
     return Heaps(values[found], counts[found], excess[found], bins.step if bins else 0.0)
+
+
+def share_at_a_pole(count: float, mean: float, variance: float) -> float:
+    """The share of a cell's rows that are at its very end, if the rest may rise to a pole there.
+
+    Lengths are from that end, in cells. The rest is taken for a power t**(a - 1), whose mean is
+    a / (a + 1). Its mean square over its mean is (a + 1) / (a + 2), whatever the pile.
+    """
+    if not mean > 0:
+        return 0.0
+    ratio = min(max((variance + mean**2) / mean, STEEPEST_POLE), 0.7)  # the last rises gently
+    lowest = max(ratio - 0.9 / math.sqrt(count * mean), STEEPEST_POLE)  # by three standard errors
+    share, least = (1 - mean * each / (2 * each - 1) for each in (ratio, lowest))
+    return share if least > MIN_PILE_SHARE and share * count >= MIN_HEAP_ROWS else 0.0

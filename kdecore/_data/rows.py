@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -24,12 +24,13 @@ from kdecore._input.axes import strided_subsample
 from kdecore._input.box import Box
 from kdecore._input.sample import Sample
 from kdecore._kernels.functions import KernelFunction
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Array, Floats, lazy
 
 MAX_UNBINNED_ROWS = 2**14  # up to here, working on the rows is as quick as binning them first
 FINE_BINS_PER_BANDWIDTH = 64  # to a normal-reference one: enough for one an eighth as wide
 MAX_SORTED_ROWS = 2**17  # a sketch keeps this many distinct values, and they sort in a millisecond
 MANY_REPEATS = 32  # among the rows looked at: float32's own rounding gives fewer
+PILE_REPEATS = 5  # times those of the fifth commonest value
 REPEAT_ROWS = 4096  # among which a value held by a few rows in a thousand shows twice
 
 
@@ -188,13 +189,29 @@ class LongStatistics(BinnedStatistics):
         return LongColumn(self.data.sample.reweighted(None), (), prebin=True).fine_bins
 
     @lazy
-    def repeats(self) -> Floats:
+    def _seen_again(self) -> tuple[Floats, Array]:
+        """The values that repeat among some of the rows, and how often each does."""
         sample = self.data.sample
         some = strided_subsample(sample.values[0], REPEAT_ROWS).astype(float)
         if sample.weights is not None and sample.weight_kind == "counts":
             some = np.append(some, some[strided_subsample(sample.weights, REPEAT_ROWS) > 1])
         some = np.sort(some)
-        return np.unique(some[1:][some[1:] == some[:-1]])
+        return np.unique(some[1:][some[1:] == some[:-1]], return_counts=True)
+
+    @property
+    def repeats(self) -> Floats:
+        return self._seen_again[0]
+
+    def _piles_at_poles(self) -> Iterator[tuple[float, float]]:
+        """The commonest value, counted exactly if it stands out and its cell holds others."""
+        (values, counts), bins, sample = self._seen_again, self.unweighted_bins, self.data.sample
+        if not len(values) or counts.max() < PILE_REPEATS * max(np.sort(counts)[-5:-4].sum(), 1):
+            return
+        value = values[counts.argmax()]
+        if bins.variances[bins.find(np.array([value]))] >= SINGLE_VALUE:
+            is_pile = sample.values[0] == value
+            counted = sample.weights is not None and not self.data.has_sampling_weights
+            yield value, float(sample.weights @ is_pile if counted else np.count_nonzero(is_pile))
 
     @property
     def hides_ties(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from kdecore._data.boundary import Boundary
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.dataset import Dataset, TailLimit
+from kdecore._data.heaps import share_at_a_pole
 from kdecore._data.moment_bins import SINGLE_VALUE, MomentBins, power_of_two
 from kdecore._data.points import Points
 from kdecore._data.sketch_state import SUBSAMPLE_SHARES, SketchState
@@ -245,6 +246,15 @@ class SketchStatistics(BinnedStatistics):
     @property
     def unweighted_bins(self) -> MomentBins:
         return self.data.state.columns[0][-1]
+
+    def _piles_at_poles(self) -> Iterator[tuple[float, float]]:
+        """Only at the least value, such as 0, where the moments can tell them apart."""
+        bins = self.unweighted_bins
+        length = (bins.edges[0] + bins.step - self.low) / bins.step
+        if len(bins) > 1 and length > 0:
+            mean = (bins.means[0] - self.low) / bins.step / length
+            if share := share_at_a_pole(bins.masses[0], mean, bins.variances[0] / length**2):
+                yield self.low, share * bins.masses[0]
 
     @lazy
     def repeats(self) -> Floats:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -251,10 +252,18 @@ class BinnedStatistics(Statistics):
         opened = spans_of_rows(rows.sorted(), data.has_sampling_weights)
         return spans.where(~hides_detail).merged(opened)
 
+    @abstractmethod
+    def _piles_at_poles(self) -> Iterator[tuple[float, float]]:
+        """Values and their rows, where so many others share the cell that it looks like a pole."""
+
     @lazy
     def heaps(self) -> Heaps:
         bins = self.unweighted_bins
-        return find_heaps(bins.means, bins.masses, bins)
+        heaps = find_heaps(bins.means, bins.masses, bins)
+        for value, rows in self._piles_at_poles():
+            (cell,) = bins.find(np.array([value]))
+            heaps = heaps.with_pile(bins.means[cell], bins.masses[cell], rows)
+        return heaps
 
     @property
     def row_counts(self) -> Points:
