@@ -136,3 +136,21 @@ def test_counts_in_many_columns_act_as_the_rows_themselves():
     x, counts = normal(900, 4), np.random.default_rng(1).integers(1, 4, 900)
     expanded = kc.select_bandwidth(x.repeat(counts, axis=0))
     assert kc.select_bandwidth(x, counts=counts) == pytest.approx(expanded, rel=1e-6)
+
+
+def test_one_more_row_hardly_moves_the_bandwidths_of_many_columns():
+    x = normal(20_000, 5)
+    assert kc.select_bandwidth(x[1:]) == pytest.approx(kc.select_bandwidth(x), rel=0.01)
+
+
+@pytest.mark.parametrize("d", [3, 5])
+def test_a_duplicated_column_leaves_the_others_alone(d):
+    x = normal(2000, d)
+    x[:, 1] = 1.8 * x[:, 0] + 32
+    assert kc.KDE(x).bandwidth[2:] == pytest.approx(reference(2000, d), rel=0.15)
+
+
+@pytest.mark.parametrize("n", [3, 10])
+def test_a_few_rows_get_scotts_rule(n):
+    x = normal(n)
+    assert kc.KDE(x).bandwidth == pytest.approx(x.std(axis=0, ddof=1) * n ** (-1 / 6))

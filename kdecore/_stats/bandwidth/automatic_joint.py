@@ -8,7 +8,12 @@ import numpy as np
 
 from kdecore._kernels.functions import NORMAL
 from kdecore._native.arrays import Floats, lazy
-from kdecore._stats.bandwidth.automatic import gaussian_bandwidth
+from kdecore._stats.bandwidth.automatic import (
+    MAX_TINY_SPREAD,
+    SMALL_SAMPLE,
+    TINY_SAMPLE,
+    gaussian_bandwidth,
+)
 from kdecore._stats.bandwidth.column import GAUSSIAN
 from kdecore._stats.bandwidth.criteria import normal_factor
 from kdecore._stats.bandwidth.dispersion import ramp
@@ -52,6 +57,7 @@ class RegularTable:
 
     def __init__(self, problem: SelectionProblem) -> None:
         columns = [regularise(column) for column in problem.columns]
+        self.columns = columns
         self.original, self.plugs_in = problem, problem.d <= MAX_LATTICE_COLUMNS
         self.name = "plugin" if self.plugs_in else "left-out likelihood"
         pairs = zip(columns, problem.columns, strict=True)
@@ -74,10 +80,26 @@ class RegularTable:
         keeps_point_masses = not self.plugs_in and len(regular.point_masses.values)
         if regular.dispersion == 1 and not keeps_point_masses:
             return regular.floor
+        return self._alone(regular)
+
+    def _alone(self, regular: RegularColumn) -> float:
+        """A column's own bandwidth, widened as the normal reference is for this many columns."""
         column, d = regular.column, self.original.d
         alone = SelectionProblem(column.data, [column], GAUSSIAN, self.original.method)
         h, _ = gaussian_bandwidth(regular, alone)
-        return h * normal_factor(GAUSSIAN, d, column.n) / alone.reference
+        return (
+            h if h <= regular.floor else h * normal_factor(GAUSSIAN, d, column.n) / alone.reference
+        )
+
+    @property
+    def _has_rows_enough(self) -> bool:
+        return self.problem.n >= MIN_ROWS_PER_COLUMN * self.problem.d
+
+    @property
+    def _scott(self) -> Floats:
+        """Scott's rule, for a few rows."""
+        spreads = np.array([column.statistics.sd for column in self.problem.columns]) / self.units
+        return spreads.clip(max=MAX_TINY_SPREAD) * self.problem.n ** (-1 / (self.problem.d + 4))
 
     @lazy
     def subsample(self) -> Subsample:
@@ -86,10 +108,15 @@ class RegularTable:
     @lazy
     def bandwidths(self) -> Selection:
         problem = self.problem
-        if self.plugs_in:
+        if self._has_rows_enough and _least_eigenvalue(problem.correlation) < COLLINEAR:
+            self.name = "each column's own, as some are collinear"
+            h = np.array([self._alone(column) for column in self.columns]) / self.units
+        elif self.plugs_in:
             h = joint_plugin(problem)
         else:
             h = self.subsample.best_bandwidths(np.ones(problem.d), problem.floors)
+        trust = ramp(problem.n, TINY_SAMPLE, SMALL_SAMPLE)
+        h = h**trust * self._scott ** (1 - trust)
         # A rounding floor is left to `within_limits`, which names it.
         is_rounding = self.floors <= [column.floor for column in problem.columns]
         h = np.where(is_rounding & (h <= problem.floors), 0, np.maximum(h, problem.floors))
@@ -104,7 +131,11 @@ class RegularTable:
             variances, axes = np.linalg.eigh(problem.covariance)
             floors = np.sqrt(np.square(problem.floors) @ np.square(axes))
             h = self.subsample.best_bandwidths(np.sqrt(variances), floors, axes)
-            matrix = (axes * np.square(h)) @ axes.T
+            # One column's outliers widen a whole principal axis, and so the other columns too.
+            sd = np.array([column.statistics.sd for column in self.original.columns]) / self.units
+            factor = axes * h
+            factor *= np.minimum(sd / np.linalg.norm(factor, axis=1), 1)[:, None]
+            matrix = factor @ factor.T
         # A hundredth more keeps rounding from putting the kernel under what a sketch resolves.
         resolved = 1.01 * np.array(self.original.data.narrowest(NORMAL, tol)) / self.units
         matrix = _at_least(matrix, problem.floors)
@@ -115,15 +146,19 @@ class RegularTable:
 
     def tilt_of(self, covariance: Floats, limits: tuple[float, float]) -> float:
         """From 0, where a bandwidth for each column will do, to 1."""
-        sd = np.sqrt(np.diag(covariance))
-        least = np.linalg.eigvalsh(covariance / sd / sd[:, None])[0]
-        if least < COLLINEAR or self.problem.n < MIN_ROWS_PER_COLUMN * self.problem.d:
+        if not self._has_rows_enough or (least := _least_eigenvalue(covariance)) < COLLINEAR:
             return 0.0
         return 1 - ramp(least, *limits)
 
     def as_selection(self, matrix: Floats) -> Selection:
         matrix = matrix * np.outer(self.units, self.units)
         return Selection(np.sqrt(np.diag(matrix)).tolist(), self.name + self.note, matrix=matrix)
+
+
+def _least_eigenvalue(covariance: Floats) -> float:
+    """Of the correlations."""
+    sd = np.sqrt(np.diag(covariance))
+    return float(np.linalg.eigvalsh(covariance / sd / sd[:, None])[0])
 
 
 def _at_least(matrix: Floats, floors: Floats) -> Floats:

@@ -6,6 +6,8 @@ weighted by its share of the density at that row. Repeating that update is an EM
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from kdecore._data.covariance import OUTLIER_DISTANCE
@@ -13,7 +15,9 @@ from kdecore._data.points import Points
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.problem import SelectionProblem
 
-SUBSAMPLE_ROWS = 1024  # a million pairs: an update takes milliseconds, and h is good to about 3%
+SUBSAMPLE_ROWS = 1024  # a million pairs: an update takes milliseconds, and h is good to about 5%
+KEY_TURNS = 1e3  # enough to scatter the keys, and too few for rounding to move them
+MAX_MASS = 10  # medians: a pile must not be all that the likelihood is about
 MAX_UPDATES = 60  # each raises the likelihood, and by then only a flat direction still moves
 SETTLED = 0.004  # the largest change in the log of a bandwidth at which the updates stop
 NEAR_MAXIMUM = 0.2  # the same, from which on the steps fall short and are lengthened
@@ -25,20 +29,16 @@ class Subsample:
     """Distinct rows that stand for the problem's, in its units, without far outliers."""
 
     def __init__(self, problem: SelectionProblem) -> None:
-        rows = problem.data.points()
-        if problem.data.n_samples > SUBSAMPLE_ROWS:
-            rows = _systematic_sample(rows, problem)
+        rows, share = _distinct_rows(problem.data.points())
         medians = [column.statistics.median for column in problem.columns]
         with np.errstate(over="ignore"):
             z = (rows.x.T - medians) / problem.units
         near = np.abs(z).max(axis=1) <= OUTLIER_DISTANCE
         if 2 * near.sum() < len(near):  # the tails are then the data
             near, z = np.ones_like(near), z.clip(-1e6, 1e6)  # beyond which distances lose digits
-        # A row's copies are left out with it, or the likelihood would grow without end.
-        self.z, index = np.unique(z[near], axis=0, return_inverse=True)
-        self.shares = np.bincount(index, rows.masses[near]) / rows.masses[near].sum()
+        self.z, self.shares = z[near], rows.masses[near] / rows.masses[near].sum()
         self.n, self.reference = 1 / (self.shares @ self.shares), problem.reference
-        self.shrinkage = min(SUBSAMPLE_ROWS / problem.n, 1) ** (1 / (problem.d + 4))
+        self.shrinkage = share ** (1 / (problem.d + 4))
 
     def best_bandwidths(self, scales: Floats, floors: Floats, axes: Floats | None = None) -> Floats:
         """For all the rows, along the columns or along orthonormal `axes` with these `scales`."""
@@ -71,12 +71,24 @@ def _update(u: Floats, shares: Floats) -> Floats:
     return np.sqrt(variances.clip(min=1e-4))  # rounding must not take a variance to 0
 
 
-def _systematic_sample(rows: Points, problem: SelectionProblem) -> Points:
-    """Rows at even steps of weight, from the centre outwards: neither order nor units matter."""
-    radii = np.zeros(rows.n)
-    for x, column in zip(rows.x, problem.columns, strict=True):
-        radii += np.square((x - column.statistics.mean) / column.statistics.plain_sd)
-    order = np.argsort(radii)
-    below = np.cumsum(rows.masses[order])
-    targets = (np.arange(SUBSAMPLE_ROWS) + 0.5) / SUBSAMPLE_ROWS * below[-1]
-    return Points(rows.x.take(order[np.searchsorted(below, targets)], axis=1))
+def _distinct_rows(rows: Points) -> tuple[Points, float]:
+    """Some of the distinct rows, and their share of all of those.
+
+    Each row's values give it a key that is as good as random, and the least keys are taken. So
+    neither the order, nor the units, nor one more row changes the choice. A row's copies are left
+    out with it, or the likelihood would grow without end.
+    """
+    keys = np.zeros(rows.n)
+    for j, (x, low, high) in enumerate(zip(rows.x, *rows.extent, strict=True)):
+        # Its distance from the nearer end keeps its digits, even beside a far outlier.
+        distances = np.minimum(x - low, high - x) / (high - low)
+        keys += np.log(distances + 1e-300) * math.sqrt(2 + j / rows.d)
+    keys *= KEY_TURNS
+    keys -= np.floor(keys)
+    distinct = np.unique(keys)
+    share = distinct.item(SUBSAMPLE_ROWS) if len(distinct) > SUBSAMPLE_ROWS else 1.0
+    chosen = rows.where(keys < share)
+    x, index = np.unique(chosen.x, axis=1, return_inverse=True)
+    masses = np.bincount(index, chosen.masses)
+    capped = masses.clip(max=MAX_MASS * np.median(masses))
+    return Points(x, capped), min(SUBSAMPLE_ROWS / len(distinct), 1)
