@@ -34,6 +34,16 @@ class Spans(NamedTuple):
         both = Spans(*map(np.concatenate, zip(self, other, strict=True)))
         return both.where(np.argsort(both.low, kind="stable"))
 
+    def overlaid(self, wide: Spans) -> Spans:
+        """With a run of wide spans added. Single values among them are spread over one."""
+        low, high = self.low.copy(), self.high.copy()
+        among = np.flatnonzero((low == high) & (low >= wide.low[0]) & (low <= wide.high[-1]))
+        holder = np.searchsorted(wide.high, low[among])
+        low[among], high[among] = wide.low[holder], wide.high[holder]
+        moved = self._replace(low=low, high=high)
+        both = moved.where(high > low).merged(wide)
+        return moved.where(high == low).merged(both.spread(both.low, both.high))
+
     def spread(self, low: Floats, high: Floats) -> Spans:
         """Each one's weight spread between these wider ends, which may overlap."""
         ends, n = np.concatenate([low, high]), len(low)

@@ -17,6 +17,7 @@ from kdecore._plot.views import TEXT, View, add_legend, flat_axes, note_cropped,
 from kdecore._stats.distribution.grid import DEFAULT_POINTS, resolve_axis
 
 RUG_TICKS = 2000  # more would only blacken the axis
+NEAR_EDGE = 0.02  # of the view: a label centred here would run into the ticks
 LABEL_ROOM = 1.12  # of the highest stem, to leave room for its label
 # A pole is within this share of the view from an end, and over this many times as high as the rest.
 POLE_WIDTH, POLE_HEIGHT = 0.005, 1.5
@@ -107,6 +108,8 @@ def _mark_point_masses(
     ax.plot(places[in_view], heights[in_view], "o", color=color, transform=scale)
     for k, share in enumerate(shares):
         text, side = f"{100 * share:.3g}%", "center"
+        if values[k] < ends[0] + NEAR_EDGE * (ends[1] - ends[0]):
+            side = "left"
         if not in_view[k]:
             value = f"{shown[k]:g}" if isinstance(shown[k], float) else shown[k]
             text, side = f"{text} at {value}", "left" if values[k] < ends[0] else "right"

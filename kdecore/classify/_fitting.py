@@ -10,7 +10,7 @@ from kdecore._data.domain import WHOLE_LINE
 from kdecore._density.kernel_density import SumSettings
 from kdecore._input.axes import Axis
 from kdecore._native.arrays import Array, Floats
-from kdecore._stats.adaptive.fit import fit_adaptive
+from kdecore._stats.adaptive.fit import fit_adaptive, require_adaptable
 from kdecore._stats.bandwidth.column import MIN_SIZE
 from kdecore._stats.bandwidth.select import select
 from kdecore.classify._candidates import sharp_bandwidth
@@ -49,11 +49,11 @@ def fit_densities(
 def _adaptive(data: ClassData, settings: Settings) -> Densities:
     """A class with no spread in some column gets a fixed bandwidth, as under any rule."""
     d, fixed = len(data.used), settings._replace(bandwidth="normal_reference")
+    require_adaptable(d, sums := SumSettings(settings.kernel))
     densities = Densities.estimate(data, _by_rule(data, fixed) * settings.adjust, settings)
     for k, everything in data.by_class.items():
         rows = everything.columns(data.used)
         if np.less(*rows.scan()).all() and rows.n_eff >= MIN_SIZE:
-            sums = SumSettings(settings.kernel)
             estimate, _ = fit_adaptive(rows, [WHOLE_LINE] * d, sums, [None] * d, settings.adjust)
             densities.by_class[k], densities.bandwidths[k, data.used] = estimate, estimate.h
     piles = [estimate.point_masses.values for estimate in densities.by_class.values()]

@@ -72,3 +72,20 @@ def test_the_plot_marks_each_with_its_share(value, label):
 def test_the_plot_of_a_pole_leaves_room_for_the_rest():
     ax = kc.KDE(np.random.default_rng(0).gamma(0.3, size=5000), "adaptive").plot(Figure().gca())
     assert ax.get_ylim()[1] < 20 < ax.lines[0].get_ydata().max()
+
+
+@pytest.mark.parametrize("n", [16_000, 17_000, 300_000])
+@pytest.mark.parametrize(("shape", "share"), [(0.3, 0), (0.3, 0.4), (0.5, 0.03), (0.8, 0.4)])
+def test_a_pile_is_told_from_the_pole_beside_it(n, shape, share):
+    r = np.random.default_rng(0)
+    x = np.where(r.random(n) < share, 0, r.gamma(shape, 5, n))
+    expected = {0: np.mean(x == 0)} if share else {}
+    assert kc.KDE(x, "adaptive").point_masses == pytest.approx(expected)
+    assert kc.KDE(iter([x]), "adaptive").point_masses == pytest.approx(expected, abs=0.003)
+    assert kc.KDE(x).bandwidth > 1e-5
+
+
+def test_coarse_rounding_takes_no_positive_value_below_zero():
+    r = np.random.default_rng(0)
+    x = r.exponential(300, 5000)
+    assert kc.KDE(np.where(x < 40, x, x.round(-2) + 1), "adaptive").cdf(0) < 2 / 5000

@@ -94,3 +94,40 @@ def test_units_and_streaming_do_not_matter(n):
 def test_a_few_rows_give_a_distribution(data):
     kde = kc.KDE(data, "adaptive")
     assert np.isfinite(kde.logpdf(data)).all() and kde.cdf([np.inf, np.inf]) == pytest.approx(1)
+
+
+def awkward_pairs(n=3000):
+    r = np.random.default_rng(0)
+    z, waits = r.normal(size=(n, 2)), r.exponential(10, n)
+    return {
+        "a rounded ridge into a corner": np.floor(waits)[:, None] + [0, 1] * (z > 0),
+        "a ridge that narrows to a corner": waits[:, None] * np.exp([0, 0.1] * z),
+        "a far outlier": np.vstack([z, [1e6, 1e6]]),
+        "a pile at an end": np.c_[waits * (z[:, 0] > 0), z[:, 1]],
+        "a rare yes": np.c_[z[:, 0] > 1.3, z[:, 1]],
+    }
+
+
+@pytest.mark.parametrize("name", awkward_pairs(9))
+def test_the_marginals_hold_the_datas_mass(name):
+    data = awkward_pairs()[name]
+    kde = kc.KDE(data, "adaptive")
+    for j, x in enumerate(data.T):
+        at = np.floor(np.quantile(x, [0.1, 0.6, 0.95])) + 0.5
+        assert_allclose(kde.marginal(j).cdf(at), (x[:, None] <= at).mean(axis=0), atol=0.04)
+
+
+def test_a_rounded_column_under_a_log_or_a_period():
+    r = np.random.default_rng(0)
+    kde = kc.KDE(r.lognormal(size=(3000, 2)).round(1) + 0.1, "adaptive", transform="log")
+    assert kde.marginal(0).cdf(1e-3) < 1e-4
+    week = kc.KDE(
+        np.c_[r.integers(7, size=9000), r.normal(size=9000)], "adaptive", period=[7, None]
+    )
+    assert_allclose(7 * week.marginal(0).pdf([0, 1, 6.5]), 1, rtol=0.05)
+
+
+def test_two_rows_are_enough_and_an_absurd_one_is_refused():
+    assert kc.KDE([[0, 0], [1, 1]], "adaptive").pdf([0.5, 0.5]) > 0
+    with pytest.raises(ValueError, match="too far"):
+        kc.KDE(np.vstack([banana(99), [1e300, 0]]), "adaptive")

@@ -28,11 +28,11 @@ class Blending(NamedTuple):
     They are (1 + m) exp(sharpness x gain + log_prior), for the nearby gain in left-out likelihood.
     """
 
-    window: float = 0.35  # bandwidths: the scale over which the gain is summed
-    caution: float = 2.75  # times what leaving out a row costs: at 1, noise often wins
+    window: float = 0.3  # bandwidths: the scale over which the gain is summed
+    caution: float = 3.1  # times what leaving out a row costs: at 1, noise often wins
     max_gain: float = 8.0  # for one row, so that no outlier decides alone
-    sharpness: float = 1.8  # above 1, as so narrow a window holds only part of the evidence
-    log_prior: float = 5.5  # as if for one row: see `for_rows`
+    sharpness: float = 1.7  # above 1, as so narrow a window holds only part of the evidence
+    log_prior: float = 5.3  # as if for one row: see `for_rows`
 
     def for_rows(self, n: float) -> Blending:
         """More rows make more windows, and so more chances for noise to pass for detail."""

@@ -16,6 +16,7 @@ MARGIN = 1.2  # of the range, past rows with no end: even ten rows then leave th
 CELLS_PER_RANGE = 24  # at the least, near any rows: a spline then follows a normal density
 CELLS_PER_FLOOR = 3  # finer cells would show nothing that the narrowest fit does not
 MAX_CELL_WIDTH = 1.42  # bandwidths: a wider cell is too coarse for the fit
+MIN_CELL_ROWS = 2  # a window of fewer has no fit that could win
 SIZES = (2**11, 2**15, 2**20)  # cells to make room for, in turn; nearly all data need the first
 
 Ends = tuple[float, float]  # infinite where there is none
@@ -34,6 +35,7 @@ def make_edges(column: Column, ends: Ends, max_rows: float, steep: float) -> Flo
     start = ends[0] if ends[0] > -math.inf else low - MARGIN * column.range
     stop = ends[1] if ends[1] < math.inf else high + MARGIN * column.range
     widths = column.least_floor / CELLS_PER_FLOOR, column.range / CELLS_PER_RANGE
+    max_rows = max(max_rows, MIN_CELL_ROWS)
     for size in SIZES:
         edges = np.empty(size)
         if cells := _native.mesh.subdivide(*spans, start, stop, max_rows, *widths, steep, edges):

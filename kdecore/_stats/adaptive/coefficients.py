@@ -6,7 +6,6 @@ Tables have the cells along their first axis, and may have another column's alon
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,59 +19,50 @@ from kdecore._stats.adaptive.cells import Ends
 OPEN_END, TAIL_WIDTHS = 2 / 3, TAIL_POWER + 1
 # In a narrow cell past a found end and in its tail, as a multiple of its width x the end's height.
 MASS_BEYOND = (2 + OPEN_END) / 3 + OPEN_END * TAIL_WIDTHS / TAIL_POWER
-MAX_RATIO = 100  # of the heights in the two outer cells, from which an end's is extrapolated
+MAX_RATIO = 10  # of the heights in the two outer cells, from which an end's is extrapolated
 
 
-class _End(NamedTuple):
-    """What lies beyond the outer cell's middle, from the outside in."""
+def make_axis(
+    edges: Floats, heights: Floats, boundary: Boundary, ends: Ends, n: float
+) -> SplineAxis:
+    """For one column's heights. A found end gets one more cell, in which they start to fall."""
+    widths, tails, added = edges[1:] - edges[:-1], [0.0, 0.0], [np.empty(0), np.empty(0)]
+    for side, way in enumerate((1, -1)):
+        if math.isinf(ends[side]):
+            tails[side] = TAIL_WIDTHS * widths.item(-side)
+        elif math.isinf(boundary[side]):
+            # A new row falls beyond the outermost with a chance of 1 / (n + 1).
+            height = _height_at_end(heights[::way], widths[::way])
+            width = float(heights @ widths / height) / (MASS_BEYOND * n)
+            width = max(min(width, edges[-1] - edges[0]), 8 * math.ulp(ends[side]))
+            tails[side], added[side] = TAIL_WIDTHS * width, np.array([edges[-side] - way * width])
+    return SplineAxis(np.concatenate([added[0], edges, added[1]]), (tails[0], tails[1]))
 
-    coefficients: list[Floats]
-    tail: float = 0.0
-    added_width: float = 0.0  # of one more cell
 
-
-def along_axis(
-    edges: Floats,
-    heights: Floats,
-    boundary: Boundary,
-    ends: Ends,
-    n: float,
-    areas: Floats | None = None,
-) -> tuple[SplineAxis, Floats]:
-    """`areas` integrate over any second axis."""
+def coefficients_of(edges: Floats, heights: Floats, boundary: Boundary, ends: Ends) -> Floats:
+    """On such an axis."""
     widths = (edges[1:] - edges[:-1]).reshape(-1, *[1] * (heights.ndim - 1))
     if boundary.periodic:
         around = np.arange(-1, len(widths) + 1) % len(widths)
         inner = _less_curvature(heights[around], widths[around])[1:-1]
         joint = (widths[0] * inner[-1:] + widths[-1] * inner[:1]) / (widths[0] + widths[-1])
-        return SplineAxis(edges, (0.0, 0.0)), np.concatenate([joint, inner, joint])
-    inner = _less_curvature(heights, widths)
-    low = _end(heights, widths, ends[0], boundary.low, n, areas)
-    high = _end(heights[::-1], widths[::-1], ends[1], boundary.high, n, areas)
-    if low.added_width:
-        edges = np.append(edges[0] - low.added_width, edges)
-    if high.added_width:
-        edges = np.append(edges, edges[-1] + high.added_width)
-    coefficients = np.concatenate([low.coefficients, inner, high.coefficients[::-1]])
-    return SplineAxis(edges, (low.tail, high.tail)), coefficients
+        return np.concatenate([joint, inner, joint])
+    low = _outer(heights, widths, ends[0], boundary.low)
+    high = _outer(heights[::-1], widths[::-1], ends[1], boundary.high)
+    return np.concatenate([low, _less_curvature(heights, widths), high[::-1]])
 
 
-def _end(
-    heights: Floats, widths: Floats, end: float, bound: float, n: float, areas: Floats | None
-) -> _End:
-    """At the start of the tables: an open end, a bound, or an end that was found."""
-    width = widths.item(0)
+def _outer(heights: Floats, widths: Floats, end: float, bound: float) -> list[Floats]:
+    """The coefficients before the first cell's: at an open end, a bound, or a found end."""
     if math.isinf(end):
-        return _End([OPEN_END * heights[0]], TAIL_WIDTHS * width)
-    ratio = np.clip(heights[0] / heights[1], 1 / MAX_RATIO, MAX_RATIO)
-    height = heights[0] * ratio ** (width / (width + widths.item(1)))
-    if math.isfinite(bound):
-        return _End([height])
-    # A new row falls beyond the outermost with a chance of 1 / (n + 1).
-    marginal, at_end = (heights, height) if areas is None else (heights @ areas, height @ areas)
-    width = float(marginal @ widths.ravel() / at_end) / (MASS_BEYOND * n)
-    width = max(min(width, float(widths.sum())), 8 * math.ulp(end))
-    return _End([OPEN_END * height, height], TAIL_WIDTHS * width, width)
+        return [OPEN_END * heights[0]]
+    height = _height_at_end(heights, widths)
+    return [height] if math.isfinite(bound) else [OPEN_END * height, height]
+
+
+def _height_at_end(heights: Floats, widths: Floats) -> Floats:
+    ratio = np.minimum(np.maximum(heights[0] / heights[1], 1 / MAX_RATIO), MAX_RATIO)
+    return heights[0] * ratio ** (widths.item(0) / (widths.item(0) + widths.item(1)))
 
 
 def padded(values: Floats, edges: Floats, axis: SplineAxis) -> Floats:

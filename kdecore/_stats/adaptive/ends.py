@@ -30,13 +30,13 @@ def find_end(column: Column, side: int) -> End | None:
     """On the low side, 0, or the high side, 1."""
     n = column.n / column.dispersion
     wanted = min(max(2 * math.sqrt(n), MIN_OUTER_ROWS), n / 3) * column.dispersion
-    size, sign = int(2 * wanted) + 8, -1 if side else 1
+    size, sign = int(4 * wanted) + 8, -1 if side else 1
     spans = column.spans.where(slice(None, -size, -1) if side else slice(size))
     outer, inner = (spans.high, spans.low) if side else (spans.low, spans.high)
-    extreme, rows = outer.item(0), np.cumsum(spans.masses)
+    extreme, rows = outer.item(0), np.cumsum(spans.masses) * (1 + 1e-9)  # rounding decides nothing
     count = min(int(rows.searchsorted(wanted)) + 1, len(rows))
-    if not (length := sign * (inner.item(count - 1) - extreme)):
-        return None
+    if not (length := sign * (inner.item(count - 1) - extreme)):  # one value holds them all
+        return End(extreme, True) if rows[0] >= MIN_OUTER_ROWS else None
     masses, total = spans.masses[:count], rows.item(count - 1)
     place = float(masses @ ((outer[:count] + inner[:count]) / 2 - extreme)) * sign / length / total
     error = math.sqrt(spans.variances[:count].sum() / 12) / total

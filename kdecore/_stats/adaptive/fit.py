@@ -12,12 +12,14 @@ from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain
 from kdecore._density.adaptive import AdaptiveFit, adaptive_estimate
 from kdecore._density.kernel_density import KernelEstimate, SumSettings
+from kdecore._density.spline import Spline
 from kdecore._input.axes import Axis, column_label
 from kdecore._native.arrays import Floats
 from kdecore._stats.adaptive.cells import Ends
-from kdecore._stats.adaptive.coefficients import along_axis, padded
+from kdecore._stats.adaptive.coefficients import coefficients_of, make_axis, padded
 from kdecore._stats.adaptive.column import Column, read_column
 from kdecore._stats.adaptive.line import fit_line
+from kdecore._stats.adaptive.margins import mean_heights, rake
 from kdecore._stats.adaptive.plane import fit_plane
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 
@@ -36,9 +38,9 @@ def fit_adaptive(
     resolutions: list[float | None],
     adjust: float,
 ) -> tuple[KernelEstimate, str]:
-    _require_adaptable(data, settings)
+    require_adaptable(data.d, settings)
     columns = [
-        read_column(ColumnFacts(data, j, step, domain=domain), with_point_masses=data.d == 1)
+        read_column(ColumnFacts(data, j, step, domain=domain), keep_point_masses=data.d == 1)
         for j, (step, domain) in enumerate(zip(resolutions, domains, strict=True))
     ]
     if data.d == 1:
@@ -53,10 +55,10 @@ def fit_adaptive(
     return adaptive_estimate(data, domains, settings, fit), reason
 
 
-def _require_adaptable(data: Dataset, settings: SumSettings) -> None:
-    if data.d > MAX_COLUMNS:
+def require_adaptable(d: int, settings: SumSettings) -> None:
+    if d > MAX_COLUMNS:
         raise ValueError(
-            f'"adaptive" is for one or two columns, and the data have {data.d}. '
+            f'"adaptive" is for one or two columns, and the data have {d}. '
             'Pass fewer columns, or use "auto".'
         )
     if (kernel := settings.kernel) != GAUSSIAN:
@@ -75,7 +77,8 @@ def _one_column(
     column: Column, adjust: float, resolutions: list[float | None]
 ) -> tuple[AdaptiveFit, list[Ends]]:
     line, boundary = fit_line(column, adjust), column.domain.boundary
-    axis, coefficients = along_axis(line.edges, line.heights, boundary, line.ends, column.n)
+    axis = make_axis(line.edges, line.heights, boundary, line.ends, column.n)
+    coefficients = coefficients_of(line.edges, line.heights, boundary, line.ends)
     logs = padded(line.log_bandwidths, line.edges, axis)
     leverages = padded(line.leverages, line.edges, axis) * column.facts.n
     fit = AdaptiveFit(
@@ -87,16 +90,19 @@ def _one_column(
 def _two_columns(
     data: Dataset, columns: list[Column], adjust: float, resolutions: list[float | None]
 ) -> tuple[AdaptiveFit, list[Ends]]:
-    ends = [fit_line(column, 1.0).ends for column in columns]
+    alone = [_one_column(column, adjust, [None]) for column in columns]
+    margins = [Spline(fit.axes, fit.coefficients, data.runner) for fit, _ in alone]
+    ends = [pair for _, (pair,) in alone]
     edges, heights, leverages, log_bandwidths = fit_plane(data, columns, ends, adjust)
-    tables, axes = [leverages * data.n_eff, *log_bandwidths], []
-    areas = np.diff(edges[1])  # under the functions of the other axis
+    tables, axes, shares = [leverages * data.n_eff, *log_bandwidths], [], []
     for j, column in enumerate(columns):  # each turn leaves the other axis first
-        boundary = column.domain.boundary
-        axis, heights = along_axis(edges[j], heights, boundary, ends[j], column.n, areas)
-        heights, tables = heights.T, [padded(table, edges[j], axis).T for table in tables]
+        boundary, marginal = column.domain.boundary, mean_heights(margins[j], edges[j])
+        axis = make_axis(edges[j], marginal, boundary, ends[j], column.n)
+        shares.append(coefficients_of(edges[j], marginal, boundary, ends[j]) * axis.areas)
+        heights = coefficients_of(edges[j], heights, boundary, ends[j]).T
+        tables = [padded(table, edges[j], axis).T for table in tables]
         axes.append(axis)
-        areas = axis.areas
+    heights = rake(heights, [axis.areas for axis in axes], shares)
     return AdaptiveFit(tuple(axes), heights, np.array(tables[1:]), tables[0], resolutions), ends
 
 

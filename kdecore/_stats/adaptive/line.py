@@ -16,7 +16,6 @@ from kdecore._stats.adaptive.ends import find_end
 
 END_GAIN = 2.5  # in left-out log likelihood, for which a doubtful end is kept: odds of 12 to 1
 STEEP = 0.08  # a cell's rows may differ from the next one's by twice this share
-MIN_CELL_ROWS = 2  # a window of fewer has no fit that could win
 
 
 class LineFit(NamedTuple):
@@ -67,9 +66,9 @@ def _on_a_circle(column: Column, adjust: float) -> LineFit:
 
 def _blend(column: Column, ends: Ends, adjust: float, widest: float) -> LineFit:
     # That is 10 rows of a thousand, and 3,600 of a million. Cells that differ are halved further.
-    max_rows = max(MIN_CELL_ROWS, column.n**0.85 / 35 / column.copies)
+    max_rows = column.n**0.85 / 35 / column.copies
     edges, rows, floors = fill_cells(column, make_edges(column, ends, max_rows, STEEP))
-    anchor = column.least_floor or column.facts.rough_scale
+    anchor = column.least_floor or column.scale
     ladder = make_ladder(anchor, floors.min(), max(widest, floors.max()))
     blending, out = Blending().for_rows(column.n), np.zeros((5, len(floors)))
     _native.blend.blend(

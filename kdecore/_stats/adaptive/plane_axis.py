@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._native.arrays import Array, Floats
 from kdecore._stats.adaptive.cells import MAX_CELL_WIDTH, Ends, fill_cells, make_edges
 from kdecore._stats.adaptive.column import Column
@@ -22,12 +23,9 @@ class PlaneAxis:
     def __init__(
         self, column: Column, ends: Ends, cells: float, node: float, node_step: float
     ) -> None:
-        self.boundary, self.unit, domain = (
-            column.domain.boundary,
-            column.facts.rough_scale,
-            column.domain,
-        )
-        self.range = column.range
+        self.boundary, self.unit = column.domain.boundary, column.scale
+        self.range, self.is_rounded = column.range, bool(column.step)
+        self.peaks = column.peaks
         self.ends = (-math.inf, math.inf) if self.boundary.periodic else ends
         edges = make_edges(column, ends, column.n / cells, STEEP)
         if len(edges) > MAX_CELLS:
@@ -35,9 +33,7 @@ class PlaneAxis:
             edges = np.interp(places, np.arange(len(edges)), edges)
         # A row counts at the middle of its cell, so each cell must have whole steps.
         if column.step:
-            value = float(domain.inverse(np.array(column.facts.statistics.median)))
-            x = _between_steps(domain.inverse(edges[1:-1]), value, column.step)
-            edges = _with_inner(edges, domain.forward(x[~domain.lacks(x)]))
+            edges = _with_inner(edges, _between_rounded(edges[1:-1], column))
         if node_step:
             edges = _with_inner(edges, _between_steps(edges[1:-1], node, node_step))
         self.edges, rows, floors = fill_cells(column, edges)
@@ -45,6 +41,19 @@ class PlaneAxis:
         self.middles = edges[:-1] + self.widths / 2
         self.copies = np.where(rows[0] > 0, rows[1], 1) / np.where(rows[0] > 0, rows[0], 1)
         self.widest = self.boundary.length / 2 if self.boundary.periodic else math.inf
+
+    def spread_rows(self, counts: Floats) -> None:
+        """Along the first axis and in place, as the column's spans spread them."""
+        for value, spans in self.peaks:
+            cell = int(np.searchsorted(self.edges[1:-1], value, "right"))
+            rows, total = np.zeros((4, len(self.widths))), counts[cell].sum()
+            _native.mesh.fill(*spans, self.edges, rows)
+            moved = counts[cell] * min(rows[0].sum() / total, 1) if total else counts[cell] * 0
+            counts[cell] -= moved
+            counts += np.outer(rows[0] / rows[0].sum(), moved)
+        if self.boundary.periodic and self.is_rounded:  # what rounds to the start is at the end too
+            widths = self.widths[[0, -1], None]
+            counts[[0, -1]] = (counts[0] + counts[-1]) * widths / widths.sum()
 
     def bandwidth(self, scale: float) -> float:
         return min(scale * self.unit, self.widest)
@@ -81,6 +90,15 @@ def _exp_or_zero(logs: Floats) -> Floats:
 
 def _between_steps(x: Floats, value: float, step: float) -> Floats:
     return value + (np.floor((x - value) / step) + 0.5) * step
+
+
+def _between_rounded(edges: Floats, column: Column) -> Floats:
+    """Those among the rows move to halfway between two rounded values."""
+    domain, spans = column.domain, column.spans
+    value = float(domain.inverse(np.array(column.facts.statistics.median)))
+    among_rows = (edges > spans.low[0]) & (edges < spans.high[-1])
+    x = _between_steps(domain.inverse(edges[among_rows]), value, column.step)
+    return np.append(edges[~among_rows], domain.forward(x[~domain.lacks(x)]))
 
 
 def _with_inner(edges: Floats, inner: Floats) -> Floats:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from kdecore._data.heaps import MIN_HEAP_ROWS, Heaps
 from kdecore._data.spans import Spans
@@ -15,6 +17,35 @@ from kdecore._stats.bandwidth.heaping import STANDS_OUT
 
 MAX_DISCRETE_VALUES = 12  # as many as there are months, or points on a scale from 0 to 10
 MAX_UNSEEN = 0.05  # the chance of a new value, which Good's rule puts at the share of lone rows
+PEAK_SD = 0.02  # robust scales: a narrower peak would force narrow windows on the other column
+PEAK_SDS_APART = 8  # between the values of a discrete column, whose peaks then do not meet
+PEAK_KNOTS = np.linspace(-3.5, 3.5, 29)  # standard deviations: the pieces of a peak
+
+
+class Peak(NamedTuple):
+    """A point mass as a narrow normal density, on the scale of any transform."""
+
+    value: float
+    spans: Spans
+
+
+def as_peaks(
+    point_masses: PointMasses, rest: Spans, scale: float, facts: ColumnFacts
+) -> list[Peak]:
+    """For a fit of two columns. They stay within the bounds, and within the ends of any rest."""
+    values, peaks = facts.domain.forward(point_masses.values), []
+    low, high, _ = facts.domain.boundary
+    if point_masses.rest:
+        sd = PEAK_SD * scale
+        low, high = min(rest.low[0], values[0]), max(rest.high[-1], values[-1])
+    else:
+        sd = np.diff(values).min() / PEAK_SDS_APART
+    for value, share in zip(values.tolist(), point_masses.shares, strict=True):
+        knots = np.unique((value + sd * PEAK_KNOTS).clip(low, high))
+        masses = np.diff(special.ndtr((knots - value) / sd))
+        masses *= facts.n * share / masses.sum()
+        peaks.append(Peak(value, Spans(knots[:-1], knots[1:], masses, masses)))
+    return peaks
 
 
 def take_out_point_masses(
@@ -70,7 +101,9 @@ def _as_written(low: float, high: float, facts: ColumnFacts) -> float:
     slack = (high - low) / 2 + facts.statistics.value_error
     if slack or domain.transform:
         slack += 2 * math.ulp(middle)
-    decimals = np.array([0.0, *(float(f"{value:.{digits}e}") for digits in range(17))])
+    # A mean can be off in its last digits, but a transform's inverse has one right answer.
+    lengths = range(12 if facts.statistics.value_error else 17)
+    decimals = np.array([0.0, *(float(f"{value:.{digits}e}") for digits in lengths)])
     decimals = decimals[~domain.lacks(decimals)]
     fitting = decimals[np.abs(domain.forward(decimals) - middle) <= slack]
     return fitting.item(0) if len(fitting) else value
