@@ -7,7 +7,8 @@ first and last functions are 1 at their ends, and fall from there as (1 + distan
 from libc.math cimport NAN
 
 cdef enum:
-    BLOCK = 32  # queries whose cells are sought side by side
+    MAX_BUCKETS = 4096  # of a guide to the cells, which then stays in the first-level cache
+    QUERIES_PER_BUCKET = 4  # that repay making it
 
 cdef enum:  # the columns of an axis's table, for the cell that starts at each edge
     INVERSE_WIDTH
@@ -27,28 +28,43 @@ cdef struct Axis:
     double low_scale, high_scale  # of the tails; 0 for none
     double low_share, high_share  # of the outer functions' areas, that lies in the tails
     int order
+    # Even buckets over the middle cells. Those from guide[b] to guide[b + 1] meet bucket b.
+    double start, rate, last_bucket
+    int *guide
 
 
-cdef Axis describe(tuple given, int order):
+cdef inline int bucket(const Axis *axis, double x) noexcept nogil:
+    cdef double place = (x - axis.start) * axis.rate
+    return <int>min(place if place > 0 else 0, axis.last_bucket)
+
+
+cdef inline Axis describe(tuple given, int order, Py_ssize_t queries, int *guide):
     cdef const double[::1] edges = given[0]
     cdef const double[:, ::1] table = given[1]
-    return Axis(
-        &edges[0], &table[0, 0], table.shape[0], given[2], given[3], given[4], given[5], order
+    cdef Py_ssize_t cells = table.shape[0], outer = cells // 16, k, b
+    cdef Py_ssize_t buckets = min(queries // QUERIES_PER_BUCKET + 1, MAX_BUCKETS)
+    cdef Axis axis = Axis(
+        &edges[0], &table[0, 0], cells, given[2], given[3], given[4], given[5], order, edges[outer],
+        buckets / (edges[cells - outer] - edges[outer]), buckets - 1, guide,
     )
+    for b in range(buckets + 1):
+        guide[b] = 0
+    for k in range(1, cells):
+        guide[bucket(&axis, edges[k]) + 1] += 1
+    for b in range(buckets):
+        guide[b + 1] += guide[b]
+    return axis
 
 
-cdef inline void locate(
-    const Axis *axis, const double *x, Py_ssize_t n, Py_ssize_t *found
-) noexcept nogil:
-    """The cell of each value, or the nearest."""
-    cdef Py_ssize_t j, half, size = axis.cells
-    for j in range(n):
-        found[j] = 0
-    while size > 1:
+cdef inline Py_ssize_t locate(const Axis *axis, double x) noexcept nogil:
+    """The value's cell, or the nearest."""
+    cdef int b = bucket(axis, x)
+    cdef Py_ssize_t cell = axis.guide[b], size = axis.guide[b + 1] - cell + 1, half
+    while size > 2:
         half = size // 2
-        for j in range(n):
-            found[j] += half if axis.edges[found[j] + half] <= x[j] else 0
+        cell += half if axis.edges[cell + half] <= x else 0
         size -= half
+    return cell + ((size > 1) & (axis.edges[cell + 1] <= x))
 
 
 cdef inline double tail(double distance, double scale, int order) noexcept nogil:
@@ -97,20 +113,17 @@ def evaluate(
 
     A zero comes before either.
     """
-    cdef Axis axis = describe(given, order)
-    cdef Py_ssize_t found[BLOCK]
+    cdef int guide[MAX_BUCKETS + 1]
+    cdef Axis axis = describe(given, order, x.shape[0], guide)
     cdef double w[4]
     cdef const double *c
-    cdef Py_ssize_t first = 0, n, j
+    cdef Py_ssize_t j, cell
     with nogil:
-        while first < x.shape[0]:
-            n = min(BLOCK, x.shape[0] - first)
-            locate(&axis, &x[first], n, found)
-            for j in range(n):
-                weigh(&axis, x[first + j], found[j], w)
-                c = &values[found[j]]
-                out[first + j] = w[0] * c[0] + w[1] * c[1] + w[2] * c[2] + w[3] * c[3]
-            first += n
+        for j in range(x.shape[0]):
+            cell = locate(&axis, x[j])
+            weigh(&axis, x[j], cell, w)
+            c = &values[cell]
+            out[j] = w[0] * c[0] + w[1] * c[1] + w[2] * c[2] + w[3] * c[3]
 
 
 def evaluate_pairs(
@@ -118,25 +131,21 @@ def evaluate_pairs(
     const double[::1] x, const double[::1] y, double[::1] out,
 ):
     """As `evaluate`, along both axes of a table."""
-    cdef Axis across = describe(given_x, order_x), up = describe(given_y, order_y)
-    cdef Py_ssize_t found_x[BLOCK]
-    cdef Py_ssize_t found_y[BLOCK]
+    cdef int guides[2][MAX_BUCKETS + 1]
+    cdef Axis across = describe(given_x, order_x, x.shape[0], guides[0])
+    cdef Axis up = describe(given_y, order_y, x.shape[0], guides[1])
     cdef double u[4]
     cdef double w[4]
     cdef const double *c
     cdef double total
-    cdef Py_ssize_t first = 0, n, j, a
+    cdef Py_ssize_t j, a, column, row
     with nogil:
-        while first < x.shape[0]:
-            n = min(BLOCK, x.shape[0] - first)
-            locate(&across, &x[first], n, found_x)
-            locate(&up, &y[first], n, found_y)
-            for j in range(n):
-                weigh(&across, x[first + j], found_x[j], u)
-                weigh(&up, y[first + j], found_y[j], w)
-                total = 0
-                for a in range(4):
-                    c = &values[found_x[j] + a, found_y[j]]
-                    total += u[a] * (w[0] * c[0] + w[1] * c[1] + w[2] * c[2] + w[3] * c[3])
-                out[first + j] = total
-            first += n
+        for j in range(x.shape[0]):
+            column, row = locate(&across, x[j]), locate(&up, y[j])
+            weigh(&across, x[j], column, u)
+            weigh(&up, y[j], row, w)
+            total = 0
+            for a in range(4):
+                c = &values[column + a, row]
+                total += u[a] * (w[0] * c[0] + w[1] * c[1] + w[2] * c[2] + w[3] * c[3])
+            out[j] = total

@@ -17,7 +17,8 @@ from kdecore._native.arrays import Floats, contiguous, lazy
 from kdecore._native.threads import Runner
 
 INTEGRAL = -1  # in place of the order of a derivative
-QUERY_COSTS = {1: 6.0, 2: 20.0}  # nanoseconds, by dimension
+MIN_HEIGHT = 1e-100  # under which a tail's factor, or the height itself, may have lost digits
+QUERY_COSTS = {1: 3.0, 2: 12.0}  # nanoseconds, by dimension
 
 
 class Spline:
@@ -67,12 +68,16 @@ class Spline:
         return self._evaluate(self._padded, x, [0] * len(self.axes))
 
     def logpdf(self, x: Floats) -> Floats:
-        """Tails are taken in logarithms, so that they never underflow."""
-        pairs, inside = zip(self.axes, x, strict=True), self._nearest_inside(x)
+        """Tails are taken in logarithms where they would underflow."""
+        heights = self.pdf(x)
+        far = np.flatnonzero(heights < MIN_HEIGHT)
         with np.errstate(divide="ignore"):
-            logs = np.log(self.pdf(inside))
-        if len(beyond := np.flatnonzero((inside != x).any(axis=0))):
-            logs[beyond] += sum(axis.log_tails(row[beyond]) for axis, row in pairs)
+            logs = np.log(heights, out=heights)
+            if len(far):
+                tails = sum(
+                    axis.log_tails(row) for axis, row in zip(self.axes, x[:, far], strict=True)
+                )
+                logs[far] = np.log(self.pdf(self._nearest_inside(x[:, far]))) + tails
         return logs
 
     def derivative(self, x: Floats, order: int) -> Floats:
