@@ -7,6 +7,7 @@ first and last functions are 1 at their ends, and fall from there as (1 + distan
 from libc.math cimport NAN
 
 cdef enum:
+    BLOCK = 64  # queries whose cells are found before any is evaluated, so that their waits overlap
     MAX_BUCKETS = 4096  # of a guide to the cells, which then stays in the first-level cache
     QUERIES_PER_BUCKET = 4  # that repay making it
 
@@ -27,7 +28,6 @@ cdef struct Axis:
     Py_ssize_t cells
     double low_scale, high_scale  # of the tails; 0 for none
     double low_share, high_share  # of the outer functions' areas, that lies in the tails
-    int order
     # Even buckets over the middle cells. Those from guide[b] to guide[b + 1] meet bucket b.
     double start, rate, last_bucket
     int *guide
@@ -38,13 +38,13 @@ cdef inline int bucket(const Axis *axis, double x) noexcept nogil:
     return <int>min(place if place > 0 else 0, axis.last_bucket)
 
 
-cdef inline Axis describe(tuple given, int order, Py_ssize_t queries, int *guide):
+cdef inline Axis describe(tuple given, Py_ssize_t queries, int *guide):
     cdef const double[::1] edges = given[0]
     cdef const double[:, ::1] table = given[1]
     cdef Py_ssize_t cells = table.shape[0], outer = cells // 16, k, b
     cdef Py_ssize_t buckets = min(queries // QUERIES_PER_BUCKET + 1, MAX_BUCKETS)
     cdef Axis axis = Axis(
-        &edges[0], &table[0, 0], cells, given[2], given[3], given[4], given[5], order, edges[outer],
+        &edges[0], &table[0, 0], cells, given[2], given[3], given[4], given[5], edges[outer],
         buckets / (edges[cells - outer] - edges[outer]), buckets - 1, guide,
     )
     for b in range(buckets + 1):
@@ -77,33 +77,53 @@ cdef inline double tail(double distance, double scale, int order) noexcept nogil
     return -5 * beyond * u * u / scale if order == 1 else 30 * beyond * u * u * u / scale / scale
 
 
-cdef inline void weigh(const Axis *axis, double x, Py_ssize_t k, double *w) noexcept nogil:
+cdef inline void weigh(
+    const Axis *axis, int order, double x, Py_ssize_t k, double *w
+) noexcept nogil:
     """The weights of coefficients k - 1 to k + 2, or for order -1 those of their running masses."""
     cdef const double *cell = axis.table + COLUMNS * k
     cdef double rate = cell[INVERSE_WIDTH], t = (x - axis.edges[k]) * rate, s = 1 - t
     cdef double left, middle, right
     w[0] = w[1] = w[2] = w[3] = 0
     if x < axis.edges[0]:
-        left = tail(axis.edges[0] - x, axis.low_scale, axis.order)
-        w[1] = left * (axis.low_share if axis.order == -1 else -1 if axis.order == 1 else 1)
+        left = tail(axis.edges[0] - x, axis.low_scale, order)
+        w[1] = left * (axis.low_share if order == -1 else -1 if order == 1 else 1)
     elif x > axis.edges[axis.cells]:
-        right = tail(x - axis.edges[axis.cells], axis.high_scale, axis.order)
-        if axis.order == -1:
+        right = tail(x - axis.edges[axis.cells], axis.high_scale, order)
+        if order == -1:
             w[2], w[3] = right * axis.high_share, 1 - right * axis.high_share
         else:
             w[3] = right
-    elif axis.order == -1:  # from the share of each function's area that lies below x
+    elif order == -1:  # from the share of each function's area that lies below x
         left, right = 1 - cell[LEFT_SHARE] * s * s * s, cell[RIGHT_SHARE] * t * t * t
         middle = t - (cell[LEFT] * t * (1 + s + s * s) + cell[RIGHT] * t * t * t) / 3
         middle = cell[MIDDLE_BEFORE] + cell[MIDDLE_RATE] * middle
         w[0], w[1], w[2], w[3] = 1 - left, left - middle, middle - right, right
-    elif axis.order == 0:
+    elif order == 0:
         w[1], w[3] = cell[LEFT] * s * s, cell[RIGHT] * t * t
         w[2] = 2 * s * t + (1 - cell[LEFT]) * s * s + (1 - cell[RIGHT]) * t * t
     else:
-        w[1] = 2 * cell[LEFT] * rate * (-s if axis.order == 1 else rate)
-        w[3] = 2 * cell[RIGHT] * rate * (t if axis.order == 1 else rate)
+        w[1] = 2 * cell[LEFT] * rate * (-s if order == 1 else rate)
+        w[3] = 2 * cell[RIGHT] * rate * (t if order == 1 else rate)
         w[2] = -w[1] - w[3] if x == x else NAN
+
+
+cdef inline void evaluate_along(
+    Axis axis, int order, const double *values, const double *x, Py_ssize_t n, double *out
+) noexcept nogil:
+    cdef Py_ssize_t cells[BLOCK]
+    cdef double w[4]
+    cdef const double *c
+    cdef Py_ssize_t j, size
+    while n > 0:
+        size = min(n, BLOCK)
+        for j in range(size):
+            cells[j] = locate(&axis, x[j])
+        for j in range(size):
+            weigh(&axis, order, x[j], cells[j], w)
+            c = values + cells[j]
+            out[j] = (w[0] * c[0] + w[1] * c[1]) + (w[2] * c[2] + w[3] * c[3])
+        x, out, n = x + size, out + size, n - size
 
 
 def evaluate(
@@ -113,17 +133,17 @@ def evaluate(
 
     A zero comes before either.
     """
+    if not x.shape[0]:
+        return
     cdef int guide[MAX_BUCKETS + 1]
-    cdef Axis axis = describe(given, order, x.shape[0], guide)
-    cdef double w[4]
-    cdef const double *c
-    cdef Py_ssize_t j, cell
-    with nogil:
-        for j in range(x.shape[0]):
-            cell = locate(&axis, x[j])
-            weigh(&axis, x[j], cell, w)
-            c = &values[cell]
-            out[j] = w[0] * c[0] + w[1] * c[1] + w[2] * c[2] + w[3] * c[3]
+    cdef Axis axis = describe(given, x.shape[0], guide)
+    with nogil:  # with the order a constant, the compiler makes a loop for each common one
+        if order == 0:
+            evaluate_along(axis, 0, &values[0], &x[0], x.shape[0], &out[0])
+        elif order == -1:
+            evaluate_along(axis, -1, &values[0], &x[0], x.shape[0], &out[0])
+        else:
+            evaluate_along(axis, order, &values[0], &x[0], x.shape[0], &out[0])
 
 
 def evaluate_pairs(
@@ -132,8 +152,8 @@ def evaluate_pairs(
 ):
     """As `evaluate`, along both axes of a table."""
     cdef int guides[2][MAX_BUCKETS + 1]
-    cdef Axis across = describe(given_x, order_x, x.shape[0], guides[0])
-    cdef Axis up = describe(given_y, order_y, x.shape[0], guides[1])
+    cdef Axis across = describe(given_x, x.shape[0], guides[0])
+    cdef Axis up = describe(given_y, x.shape[0], guides[1])
     cdef double u[4]
     cdef double w[4]
     cdef const double *c
@@ -142,8 +162,8 @@ def evaluate_pairs(
     with nogil:
         for j in range(x.shape[0]):
             column, row = locate(&across, x[j]), locate(&up, y[j])
-            weigh(&across, x[j], column, u)
-            weigh(&up, y[j], row, w)
+            weigh(&across, order_x, x[j], column, u)
+            weigh(&up, order_y, y[j], row, w)
             total = 0
             for a in range(4):
                 c = &values[column + a, row]
