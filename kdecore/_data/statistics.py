@@ -107,8 +107,16 @@ class Statistics(ABC):
 
     def rough_quantiles(self, shares: Floats) -> Floats:
         """Quantiles to within a cell, which takes no pass over the rows."""
-        ranks = np.searchsorted(np.cumsum(self.points.masses), self.data.total * shares)
+        weights = self.data.total * shares
+        if self.points.weights is None:
+            ranks = np.ceil(weights).astype(np.intp) - 1
+        else:
+            ranks = self._running_weights.searchsorted(weights)
         return self.points.x[0].take(ranks, mode="clip")
+
+    @lazy
+    def _running_weights(self) -> Floats:
+        return self.points.masses.cumsum()
 
     @lazy
     def median(self) -> float:

@@ -167,4 +167,4 @@ class AdaptiveDensity(KernelEstimate):
 
     @lazy
     def features(self) -> Features:
-        return SplineFeatures(self.spline, self.data, self.h[0])
+        return SplineFeatures(self.spline, self.data, lambda: self.h[0])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -23,27 +24,31 @@ TRAPEZOID_ERROR = 2e-4  # in the mass up to any node, under which even nodes wil
 class SplineFeatures(Features):
     """`h` is the median local bandwidth. The natural ends follow the mass, and not h."""
 
-    has_kinks = False
+    has_kinks, margin = False, 0.05  # which is only for the room around a cropped view
 
-    def __init__(self, spline: Spline, data: Dataset, h: float) -> None:
-        self.spline, (self.axis,), self.data, self.h = spline, spline.axes, data, h
-        self.margin = 0.05 * min(1, float(np.ptp(self.axis.edges)) / h)  # around a cropped view
+    def __init__(self, spline: Spline, data: Dataset, bandwidth: Callable[[], float]) -> None:
+        self.spline, (self.axis,), self.data, self._bandwidth = spline, spline.axes, data, bandwidth
+
+    @lazy
+    def h(self) -> float:
+        return self._bandwidth()
 
     @lazy
     def _knots(self) -> Floats:
         return np.unique(np.concatenate([self.axis.edges, self.axis.tail_points(NEAR_TAIL)]))
 
     @lazy
-    def _masses_below(self) -> Floats:
-        return self.spline.cdf(self._knots[None])
-
-    @lazy
     def _natural_ends(self) -> tuple[float, float]:
-        knots, ((low,), (high,)) = self._knots, self.data.scan()
-        first, last = np.searchsorted(self._masses_below, [OUT_OF_VIEW, 1 - OUT_OF_VIEW])
-        return min(knots.item(max(first - 1, 0)), low), max(
-            knots.item(min(last, len(knots) - 1)), high
-        )
+        ((low,), (high,)), (below, above) = self.data.scan(), map(self._natural_end, (0, 1))
+        return min(low, below), max(high, above)
+
+    def _natural_end(self, side: int) -> float:
+        way = -1 if side else 1
+        masses, edges = self.spline.masses[::way], self.axis.edges[::way]
+        if (in_tail := masses.item(0) * self.axis.tail_shares[side]) > OUT_OF_VIEW:
+            return self.axis.tail_points(np.array([OUT_OF_VIEW / in_tail])).item(side)
+        # A basis function starts two edges before its own number.
+        return edges.item(max(int(masses.cumsum().searchsorted(OUT_OF_VIEW)) - 2, 0))
 
     def span(self, reach: float) -> tuple[float, float]:
         if reach == 0:
@@ -57,7 +62,7 @@ class SplineFeatures(Features):
         return low, high
 
     def rough_quantiles(self, shares: Floats) -> Floats:
-        return np.interp(shares, self._masses_below, self._knots)
+        return np.interp(shares, self.spline.cdf(self._knots[None]), self._knots)
 
     def noise_floor(self) -> float:
         """A quarter of a row, spread over the data's whole range."""

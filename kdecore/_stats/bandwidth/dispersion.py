@@ -43,12 +43,14 @@ def _noise_variance() -> float:
 
 def estimate_dispersion(column: ColumnFacts, width: float, multiplicity: float) -> float:
     """How many times the variance of independent rows the counts have, on a scale of `width`."""
-    points, start = (
-        column.statistics.points,
-        column.statistics.median - DISPERSION_NODES / 2 * width,
+    statistics = column.statistics
+    # The nodes on each side of the median, short of those that no row reaches.
+    below, above = (
+        math.ceil(min(length / width + SPLINE_ORDER, DISPERSION_NODES / 2))
+        for length in (statistics.median - statistics.low, statistics.high - statistics.median)
     )
-    shape = [DISPERSION_NODES + SPLINE_ORDER]
-    counts = scatter(points, np.array([start]), np.array([width]), shape, SERIAL)
+    start, shape = np.array([statistics.median - below * width]), [below + above + SPLINE_ORDER]
+    counts = scatter(statistics.points, start, np.array([width]), shape, SERIAL)
     (held,) = np.nonzero(counts)
     counts = counts[held[0] : held[-1] + 1] * (column.n / column.data.total)
     squares = np.cumsum(np.square(np.convolve(counts, _FOURTH_DIFFERENCE)))
