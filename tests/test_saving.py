@@ -172,6 +172,23 @@ def test_version_1_files_open():
     assert kc.load(oracle.DATA / "sketch-v1-line.npz").n == 272
 
 
+def test_a_version_1_adaptive_file_opens_with_its_own_fit():
+    """It holds Old Faithful's eruptions and 128 zeros. These are the heights it was saved with."""
+    kde = kc.load(oracle.DATA / "adaptive-v1.npz")
+    assert kde.n == 400 and kde.point_masses == {0: 0.32}
+    assert_allclose(kde.pdf([2, 3, 4.5]), [0.36814301, 0.02284122, 0.41235255], atol=1e-8)
+
+
+@pytest.mark.parametrize("key", ["edges_0", "coefficients", "tails", "leverages", "point_shares"])
+def test_a_damaged_adaptive_fit_is_refused(key, tmp_path):
+    kc.load(oracle.DATA / "adaptive-v1.npz").save(path := tmp_path / "kde.npz")
+    with np.load(path) as file:
+        shorter = file[key][1:]
+    rewrite(path, **{key: shorter})
+    with pytest.raises(ValueError, match="not a whole"):
+        kc.load(path)
+
+
 def test_version_1_pickles_open():
     kde, histogram, sketch, *models = pickle.loads((oracle.DATA / "pickle-v1.pkl").read_bytes())
     assert_allclose(kde.pdf(X), oracle.pdf(X, X, 0.3), rtol=1e-5)
