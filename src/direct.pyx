@@ -1,7 +1,9 @@
 """Sums of a product of kernel functions over points: at queries, over pairs, and onto a grid."""
 
 from libc.math cimport INFINITY, exp, fabs, log
+from libc.stdlib cimport calloc, free
 
+from distances cimport QUERIES_AT_ONCE, ROW, scale_tile, square_distances
 from images cimport (
     COUNT, FIRST_IMAGE, HIGH, LOW, NEGLIGIBLE_SQUARE, PERIODIC, SERIES, has_near_image,
     multiply_images, multiply_mass, multiply_series, reaches,
@@ -23,6 +25,7 @@ cdef struct Points:
     const double *images  # (d, images_width)
     const double *h
     Py_ssize_t d, n, width, images_width
+    double *scaled  # room for a tile and some queries, if the kernel is a plain Gaussian; else NULL
 
 
 cdef struct Query:
@@ -48,7 +51,7 @@ cdef Points describe(
 ) noexcept:
     cdef Points points = Points(
         &x[0, 0], NULL, &shapes[0, 0], &images[0, 0], &h[0], x.shape[0], x.shape[1],
-        shapes.shape[1], images.shape[1],
+        shapes.shape[1], images.shape[1], NULL,
     )
     if weights is not None:
         points.weights = &weights[0]
@@ -73,6 +76,22 @@ cdef void leave_out(
                 squares[j] = INFINITY
 
 
+cdef inline void start_factors(
+    const Points *points, Query *query, Py_ssize_t start, Py_ssize_t n, double *squares,
+    double *factor,
+) noexcept nogil:
+    """With the points' weights, less any that the query leaves out."""
+    cdef Py_ssize_t j
+    if points.weights == NULL:
+        for j in range(n):
+            factor[j] = 1
+    else:
+        for j in range(n):
+            factor[j] = points.weights[start + j]
+    if query.left_out > 0:
+        leave_out(points, query, start, n, squares, factor)
+
+
 cdef double add_tile(
     const Points *points, Query *query, Py_ssize_t start, Py_ssize_t n, bint shifted
 ) noexcept nogil:
@@ -83,19 +102,12 @@ cdef double add_tile(
     cdef const double *images
     cdef const double *x
     cdef Py_ssize_t j, axis
-    cdef double at, h, shift, part
+    cdef double at, h
     cdef bint decays = False
 
     for j in range(n):
         squares[j] = 0
-    if points.weights == NULL:
-        for j in range(n):
-            factor[j] = 1
-    else:
-        for j in range(n):
-            factor[j] = points.weights[start + j]
-    if query.left_out > 0:
-        leave_out(points, query, start, n, squares, factor)
+    start_factors(points, query, start, n, squares, factor)
 
     for axis in range(points.d):
         shape = points.shapes + axis * points.width
@@ -114,6 +126,15 @@ cdef double add_tile(
             if not is_gaussian(shape):
                 multiply_factor(shape, at, x, n, h, factor)
 
+    return add_terms(query, squares, factor, n, shifted, decays)
+
+
+cdef inline double add_terms(
+    Query *query, double *squares, double *factor, Py_ssize_t n, bint shifted, bint decays
+) noexcept nogil:
+    """Add each factor, times exp(-square / 2) if it `decays`, and return what they gave."""
+    cdef double shift, part
+    cdef Py_ssize_t j
     if shifted:
         shift = 0.5 * least(squares, n)
         if shift < query.shift:
@@ -128,6 +149,34 @@ cdef double add_tile(
     part = add_up(factor, n)
     query.sum += part
     return part
+
+
+cdef void add_tile_to_each(
+    const Points *points, Query **queries, int count, Py_ssize_t start, Py_ssize_t n, bint shifted,
+    double *parts,
+) noexcept nogil:
+    """As `add_tile`. Plain Gaussians share one scaled copy of the tile among the queries."""
+    cdef double squares[QUERIES_AT_ONCE * TILE]
+    cdef double factor[TILE]
+    cdef const double *places[QUERIES_AT_ONCE]
+    cdef int first = 0, k
+    if points.scaled != NULL and count >= QUERIES_AT_ONCE and scale_tile(
+        points.x + start, points.n, points.h, points.d, n, points.scaled
+    ):
+        while first + QUERIES_AT_ONCE <= count:
+            for k in range(QUERIES_AT_ONCE):
+                places[k] = queries[first + k].at
+            square_distances(
+                places, points.x + start, points.n, points.h, points.d, n, points.scaled, squares
+            )
+            for k in range(QUERIES_AT_ONCE):
+                start_factors(points, queries[first + k], start, n, squares + k * TILE, factor)
+                parts[first + k] = add_terms(
+                    queries[first + k], squares + k * TILE, factor, n, shifted, True
+                )
+            first += QUERIES_AT_ONCE
+    for k in range(first, count):
+        parts[k] = add_tile(points, queries[k], start, n, shifted)
 
 
 cdef double box_distance(
@@ -188,22 +237,27 @@ cdef bint counts_whole(
 
 
 cdef void add_leaf(
-    const Points *points, const Tree *tree, Py_ssize_t node, Query *query
+    const Points *points, const Tree *tree, Py_ssize_t node, Query **queries, int count
 ) noexcept nogil:
-    cdef Py_ssize_t start = (node - tree.leaves) * tree.leaf_size
-    cdef double part = add_tile(
-        points, query, start, min(tree.leaf_size, points.n - start), tree.shifted
+    cdef double parts[BATCH]
+    cdef Py_ssize_t start = (node - tree.leaves) * tree.leaf_size, k
+    cdef Query *query
+    add_tile_to_each(
+        points, queries, count, start, min(tree.leaf_size, points.n - start), tree.shifted, parts
     )
-    # A logarithm for each leaf would cost as much as the leaf: wait until the sum has doubled.
-    if tree.slack > 0 and 2 * fabs(part) > fabs(query.sum):
-        query.cutoff = min(
-            query.cutoff, 2 * (tree.slack + query.shift + log(tree.masses[1] / fabs(query.sum)))
-        )
+    for k in range(count):
+        query = queries[k]
+        # A logarithm for each leaf would cost as much as the leaf: wait until the sum has doubled.
+        if tree.slack > 0 and 2 * fabs(parts[k]) > fabs(query.sum):
+            query.cutoff = min(
+                query.cutoff, 2 * (tree.slack + query.shift + log(tree.masses[1] / fabs(query.sum)))
+            )
 
 
 cdef void seed_cutoff(const Points *points, const Tree *tree, Query *query) noexcept nogil:
     """Bound the sum from below by one nearby leaf, so that the walk can skip from its start."""
     cdef Query trial = query[0]
+    cdef Query *only = &trial
     cdef Py_ssize_t node = 1
     while node < tree.leaves:
         node *= 2
@@ -212,7 +266,7 @@ cdef void seed_cutoff(const Points *points, const Tree *tree, Query *query) noex
             < box_distance(points, tree, node, query.at)
         ):
             node += 1
-    add_leaf(points, tree, node, &trial)
+    add_leaf(points, tree, node, &only, 1)
     query.cutoff = trial.cutoff
 
 
@@ -228,12 +282,12 @@ cdef void walk(
             continue
         if tree.cumulative and counts_whole(points, tree, node, queries[k].at):
             queries[k].sum += tree.masses[node]
-        elif node >= tree.leaves:
-            add_leaf(points, tree, node, queries[k])
         else:
             near[kept] = queries[k]
             kept += 1
-    if kept:
+    if kept and node >= tree.leaves:
+        add_leaf(points, tree, node, near, kept)
+    elif kept:
         walk(points, tree, 2 * node, near, kept)
         walk(points, tree, 2 * node + 1, near, kept)
 
@@ -255,6 +309,13 @@ def sums(
     cdef Query *members[BATCH]
     cdef Tree tree
     cdef Py_ssize_t first = 0, start, k, count
+    cdef double parts[BATCH]
+    cdef bint is_plain = points.d > 1 and at.shape[0] >= QUERIES_AT_ONCE
+    for k in range(points.d):
+        is_plain &= is_gaussian(&shapes[k, 0])
+        is_plain &= images[k, <int>COUNT] == 0 and images[k, <int>SERIES] == 0
+    if is_plain:  # without the room, the general loop serves
+        points.scaled = <double *>calloc(points.d * (ROW + QUERIES_AT_ONCE), sizeof(double))
     tree.shifted = shifts is not None
     if boxes is not None:
         tree = Tree(
@@ -279,17 +340,17 @@ def sums(
             else:
                 start = 0
                 while start < points.n:
-                    for k in range(count):
-                        add_tile(
-                            &points, &batch[k], start, min(<Py_ssize_t>TILE, points.n - start),
-                            tree.shifted,
-                        )
+                    add_tile_to_each(
+                        &points, members, <int>count, start,
+                        min(<Py_ssize_t>TILE, points.n - start), tree.shifted, parts,
+                    )
                     start += TILE
             for k in range(count):
                 out[first + k] = batch[k].sum
                 if tree.shifted:
                     shifts[first + k] = batch[k].shift
             first += count
+    free(points.scaled)
 
 
 def pair_sum(

@@ -24,9 +24,11 @@ def direct_cost(n: int, m: int, product: ProductKernel) -> float:
 
 
 def tree_cost(n: int, m: int, product: ProductKernel, ordered: bool = False) -> float:
-    build = 1 if ordered else SORT_COST if product.d == 1 else TREE_POINT_COST
-    # With more axes, a tree may hope to skip only a quarter of the points.
-    visited = n * product.cost * (0.5 if product.d in TREE_QUERY_COSTS else 0.75)
+    build = (
+        1 if ordered else SORT_COST if product.d == 1 else TREE_POINT_COST * max(product.d / 4, 1)
+    )
+    # With more axes, a tree may hope to skip only a share of the points that falls as 1 / d.
+    visited = n * product.cost * (0.5 if product.d in TREE_QUERY_COSTS else 1 - 1 / product.d)
     return SETUP_COST + n * build + m * min(visited, TREE_QUERY_COSTS.get(product.d, math.inf))
 
 

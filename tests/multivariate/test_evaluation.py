@@ -208,3 +208,14 @@ def test_columns_are_matched_by_name(frame):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(kc.KDE(oracle.FAITHFUL, [0.3, 4]))
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("d", [2, 5, 30])
+def test_queries_that_share_their_distance_sums_are_exact(d, offset, build):
+    r = np.random.default_rng(d)
+    data, weights = r.normal(size=(1301, d)) + offset, r.random(1301)
+    data[600] += 1e7  # its tile is too wide to share
+    x, h = np.vstack([data[:10] + 0.3, data[600] + 1]), r.uniform(0.5, 1, d)
+    kde = kc.KDE(data, h, weights=weights, method="direct")
+    assert_allclose(kde.logpdf(x), oracle.logpdf(data, x, h, weights), rtol=1e-12)
