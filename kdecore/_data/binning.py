@@ -18,6 +18,10 @@ CELL_COST = 10  # and, roughly, to clear and add up one cell of a thread's windo
 FIND_COST = 0.4  # and to test a row against two spans
 MAX_WINDOW_CELLS = 2**17  # 4 MB a thread
 SORTED_ROWS = 2**12  # so few that sorting them is as quick as placing a window
+MIN_TIES = 8  # in a subsample, for counting its values to save time
+# Whole numbers are counted first for steps between these. Wider cells are few enough as they are,
+# and narrower ones could tell a fraction that rounding hides in a count's mean.
+MIN_COUNTED_STEP, MAX_COUNTED_STEP = 2**-16, 1 / 4
 MAX_SPILLED = 2**19  # rows that a thread holds before it reduces them to cells
 
 
@@ -114,12 +118,25 @@ def _bin_spilled(spilled: list[Points], sample: Sample, step: float) -> MomentBi
     return MomentBins.of_points(points, step)
 
 
+def _count_whole_numbers(sample: Sample, subsample: Floats) -> Points | None:
+    """The distinct values and their weights, if the rows are whole numbers that repeat."""
+    if (subsample % 1).any() or np.count_nonzero(np.diff(subsample) == 0) < MIN_TIES:
+        return None
+    bins = bin_moments(sample, 1.0)
+    return None if bins.offsets.any() else Points(bins.edges[None], bins.masses, ordered=True)
+
+
 def bin_moments(sample: Sample, step: float) -> MomentBins:
     """Reduce a sample of one column to cells, wherever its rows lie."""
     if sample.n_rows <= SORTED_ROWS:
         sample.scan()
         return MomentBins.of_points(Points(sample.values, sample.weights), step)
-    start, cells = _place_window(_sorted_subsample(sample), step, _max_cells(sample.n_rows))
+    subsample, max_cells = _sorted_subsample(sample), _max_cells(sample.n_rows)
+    overflows = subsample.item(-1) - subsample.item(0) > max_cells * step
+    may_count = overflows and MIN_COUNTED_STEP <= step <= MAX_COUNTED_STEP
+    if may_count and (counted := _count_whole_numbers(sample, subsample)):
+        return MomentBins.of_points(counted, step)
+    start, cells = _place_window(subsample, step, max_cells)
     parts, spilled = _bin_window(sample, step, start, cells)
     if spilled:
         parts.append(_bin_spilled([part for held in spilled for part in held], sample, step))

@@ -101,3 +101,14 @@ def test_more_queries_than_a_sweep_takes_at_once(monkeypatch):
     data, x = data_and_queries("cauchy", 700)
     kde = kc.KDE(data, H, kernel="epanechnikov", method="binned")
     assert_allclose(kde.pdf(x), oracle.pdf(data, x, H, "epanechnikov"), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("strays", [0, 3])
+@pytest.mark.parametrize("step", [1, 0.1])
+def test_rounded_rows_with_a_bandwidth_far_under_their_step(step, strays):
+    r = np.random.default_rng(0)
+    data = np.rint(300 * r.normal(size=50_000)) * step
+    data[1 : 1 + strays] = data[0] + step * 0.03  # which share a wide cell with that value
+    x, h = np.append(data[:20], data[:20] + 0.04 * step), 0.05 * step
+    exact = oracle.pdf(data, x, h)
+    np.testing.assert_allclose(kc.KDE(data, h).pdf(x), exact, rtol=0, atol=1e-6 * exact.max())
