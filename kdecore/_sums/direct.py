@@ -8,6 +8,7 @@ import numpy as np
 
 from kdecore._data.points import Points
 from kdecore._kernels.functions import ProductKernel
+from kdecore._native.arrays import Floats
 from kdecore._sums.near_sums import KDTree, build_tree, sum_at
 from kdecore._sums.problem import SETUP_COST, Answer, Evaluator, Job, SumProblem
 
@@ -65,14 +66,20 @@ class Direct(Evaluator):
     def evaluate(self) -> Answer:
         problem, product, queries = self.problem, self.problem.product, self.job.queries
         reach = math.inf if problem.exact else problem.tolerance.reach
+
+        def sums_at(chosen: Floats) -> Floats:
+            sums, _ = sum_at(self._tree(), product, chosen, self.runner, reach=reach)
+            return problem.clip(sums * product.height) * self.job.scale
+
+        if 0 < self.cost < SETUP_COST and np.isfinite(queries).all():
+            return Answer(sums_at(queries))  # sooner than finding which are out of reach
         missing = np.isnan(queries).any(axis=0)
         wanted = ~missing
         if not (product.side or product.is_compact):
             wanted = problem.reached(self.points, (product.h * reach).tolist()).contains(queries)
         out = np.where(missing, np.nan, 0.0)
         if len(index := np.flatnonzero(wanted)):
-            sums, _ = sum_at(self._tree(), product, queries[:, index], self.runner, reach=reach)
-            out[index] = problem.clip(sums * product.height) * self.job.scale
+            out[index] = sums_at(queries[:, index])
         return Answer(out)
 
 

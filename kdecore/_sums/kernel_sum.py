@@ -17,7 +17,7 @@ from kdecore._sums.direct import Direct, Tree, direct_cost, kept_tree, tree_cost
 from kdecore._sums.fft import Fft
 from kdecore._sums.lattice import Lattice
 from kdecore._sums.near_sums import KDTree, LeftOut, sum_at
-from kdecore._sums.problem import MAX_LATTICE_AXES, Evaluator, Job, Method, SumProblem
+from kdecore._sums.problem import MAX_LATTICE_AXES, SETUP_COST, Evaluator, Job, Method, SumProblem
 from kdecore._sums.scatter_grid import GridScatter
 from kdecore._sums.sweep import Sweep
 
@@ -36,7 +36,12 @@ SIGNED_TOL = 1e-11  # of the sums that give a kernel with negative lobes its rel
 
 def choose_evaluator(problem: SumProblem, job: Job, kinds: Iterable[type[Evaluator]]) -> Evaluator:
     """The cheapest of these that can do the job, unless the method prefers another that can."""
-    able = [evaluator for kind in kinds if (evaluator := kind(problem, job)).cost < math.inf]
+    able = []
+    for kind in kinds:
+        if (evaluator := kind(problem, job)).cost < SETUP_COST and problem.method == "auto":
+            return evaluator  # the others cost more than that just to start
+        if evaluator.cost < math.inf:
+            able.append(evaluator)
     preferred = [each for each in able if type(each) in PREFERRED[problem.method]]
     return min(preferred or able, key=lambda evaluator: evaluator.cost)
 
