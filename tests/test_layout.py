@@ -3,6 +3,8 @@
 import ast
 import importlib.metadata
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,3 +70,9 @@ def test_each_room_keeps_to_its_interface(name):
 
 def test_the_version_is_the_distributions():
     assert kdecore.__version__ == importlib.metadata.version("kdecore")
+
+
+def test_importing_loads_none_of_scipys_slow_modules():
+    code = "import sys, kdecore; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
+    assert not {"scipy.special", "scipy.fft", "scipy.optimize", "scipy.linalg"} & set(loaded)

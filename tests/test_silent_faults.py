@@ -106,9 +106,9 @@ def test_a_solvers_failure_is_an_error(monkeypatch):
         )
 
     data = oracle.normal(300, 2)
-    monkeypatch.setattr("kdecore._stats.distribution.quantiles.find_root", fail)
-    monkeypatch.setattr("kdecore._stats.bandwidth.search.minimize_scalar", fail)
-    monkeypatch.setattr("kdecore._stats.bandwidth.search.minimize", fail)
+    monkeypatch.setattr("scipy.optimize.elementwise.find_root", fail)
+    monkeypatch.setattr("scipy.optimize.minimize_scalar", fail)
+    monkeypatch.setattr("scipy.optimize.minimize", fail)
     for call in (
         lambda: kc.KDE(data[:, 0], 1e-6).ppf(0.301),
         lambda: kc.select_bandwidth(data[:, 0], "ucv"),

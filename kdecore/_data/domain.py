@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kdecore import _native
 from kdecore._data.boundary import OPEN, Boundary
@@ -49,7 +49,9 @@ class Domain:
         with np.errstate(over="ignore"):
             if self.transform == "log":
                 return np.exp(y).clip(self.low, self.high)
-        return (self.low + (self.high - self.low) * special.expit(y)).clip(self.low, self.high)
+        return (self.low + (self.high - self.low) * scipy.special.expit(y)).clip(
+            self.low, self.high
+        )
 
     def slope(self, x: Floats, order: int = 1) -> Floats:
         """A derivative of `forward`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from kdecore._data.dataset import Dataset, TailLimit
 from kdecore._data.points import Points
@@ -19,8 +19,8 @@ class Whitening:
     """z = inverse(L) (x - centre), where L is the lower Cholesky factor of a covariance."""
 
     def __init__(self, covariance: Floats, centre: Floats) -> None:
-        self.cholesky = linalg.cholesky(covariance, lower=True)
-        self.inverse_cholesky = linalg.solve_triangular(
+        self.cholesky = scipy.linalg.cholesky(covariance, lower=True)
+        self.inverse_cholesky = scipy.linalg.solve_triangular(
             self.cholesky, np.eye(len(centre)), lower=True
         )
         self.centre = centre[:, None]  # subtracted first, so that an offset loses no digits

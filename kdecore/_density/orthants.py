@@ -7,7 +7,7 @@ All rows share one quasi-random rule, each with its own random shift, so their e
 from __future__ import annotations
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kdecore._native.arrays import Floats
 
@@ -20,14 +20,12 @@ BLOCK = 2**15  # integrand values at a time, which fit in cache
 
 def mass_below(limits: Floats, shares: Floats, correlation: Floats) -> float:
     """The sum over kernels of share x P(Z <= limit), for (d, n) limits in standard deviations."""
-    from scipy.stats import qmc  # slow to import, and rarely needed
-
     if np.isnan(limits).any():
         return np.nan
     least = limits.min(axis=0)
     # Where at most one column's limit cuts a kernel, its mass is that column's.
     is_simple = (least < -CERTAIN) | ((limits < CERTAIN).sum(axis=0) <= 1)
-    mass = float(special.ndtr(least[is_simple]) @ shares[is_simple])
+    mass = float(scipy.special.ndtr(least[is_simple]) @ shares[is_simple])
     limits, shares = limits[:, ~is_simple], shares[~is_simple]
     d, n = limits.shape
     if not n:
@@ -35,7 +33,7 @@ def mass_below(limits: Floats, shares: Floats, correlation: Floats) -> float:
     # A fixed seed makes the answer repeat.
     shifts = np.random.default_rng(0).random((d - 1, n * REPLICATES))
     limits, factor = np.repeat(limits, REPLICATES, axis=1), np.linalg.cholesky(correlation)
-    rule, sums = qmc.Sobol(d - 1, scramble=False), np.zeros(n * REPLICATES)
+    rule, sums = scipy.stats.qmc.Sobol(d - 1, scramble=False), np.zeros(n * REPLICATES)
     for _ in range(MAX_DOUBLINGS):
         nodes = rule.random(max(rule.num_generated, 1)).T
         size = max(BLOCK // nodes.shape[1], 1)
@@ -51,12 +49,12 @@ def mass_below(limits: Floats, shares: Floats, correlation: Floats) -> float:
 
 def _integrand(limits: Floats, factor: Floats, shifts: Floats, nodes: Floats) -> Floats:
     """The product of each column's chance of being under its limit, given those before it."""
-    chance = special.ndtr(limits[0, :, None] / factor[0, 0])
+    chance = scipy.special.ndtr(limits[0, :, None] / factor[0, 0])
     product, draws = chance, []
     for j in range(1, len(factor)):
         uniform = np.abs(2 * ((shifts[j - 1, :, None] + nodes[j - 1]) % 1) - 1)  # folded: periodic
-        draws.append(special.ndtri((uniform * chance).clip(1e-300, 1 - 1e-16)))
+        draws.append(scipy.special.ndtri((uniform * chance).clip(1e-300, 1 - 1e-16)))
         mean = sum(weight * draw for weight, draw in zip(factor[j], draws, strict=False))
-        chance = special.ndtr((limits[j, :, None] - mean) / factor[j, j])
+        chance = scipy.special.ndtr((limits[j, :, None] - mean) / factor[j, j])
         product = product * chance
     return product

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from kdecore import _native
 from kdecore._native.arrays import Floats
@@ -57,8 +57,8 @@ def correlate_by_fft(values: Floats, taps: Floats, axis: int) -> Floats:
 
 def _circular(signals: Floats, taps: Floats, length: int) -> Floats:
     """Convolve each row with the taps, on a circle of at least this length."""
-    rows = np.empty((len(signals) + 1, fft.next_fast_len(length, real=True)))
+    rows = np.empty((len(signals) + 1, scipy.fft.next_fast_len(length, real=True)))
     _native.convolution.pad(signals, taps, rows)
-    spectra = np.ascontiguousarray(fft.rfft(rows))
+    spectra = np.ascontiguousarray(scipy.fft.rfft(rows))
     _native.convolution.multiply_spectra(spectra.view(float))
-    return fft.irfft(spectra[:-1], rows.shape[1])
+    return scipy.fft.irfft(spectra[:-1], rows.shape[1])

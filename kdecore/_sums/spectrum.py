@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from kdecore._data.boundary import Boundary
 from kdecore._data.points import Points
@@ -65,7 +65,7 @@ class Spectrum:
         self.frame = frame
         lengths = np.array([ends.length for ends in frame])
         needed = np.maximum(np.ceil(lengths / step), 2 * SPLINE_ORDER)
-        self.sizes = [fft.next_fast_len(int(size), real=True) for size in needed]
+        self.sizes = [scipy.fft.next_fast_len(int(size), real=True) for size in needed]
         origin, steps = np.array([ends.low for ends in frame]), lengths / self.sizes
         shape = [size + SPLINE_ORDER for size in self.sizes]
         # The margin puts each end halfway between two nodes, as the cosine transform needs.
@@ -74,9 +74,9 @@ class Spectrum:
             lattice = _fold_overhang(lattice, axis, ends.periodic)
         self.wrapped = [axis for axis, ends in enumerate(frame) if ends.periodic]
         if reflected := [axis for axis, ends in enumerate(frame) if not ends.periodic]:
-            lattice = fft.dctn(lattice, axes=reflected)
+            lattice = scipy.fft.dctn(lattice, axes=reflected)
         if self.wrapped:
-            transform = fft.rfftn(lattice, axes=self.wrapped)
+            transform = scipy.fft.rfftn(lattice, axes=self.wrapped)
             self.power = np.square(transform.real) + np.square(transform.imag)
         else:
             self.power = np.square(lattice)
@@ -99,10 +99,10 @@ class Spectrum:
             cycles = np.arange(size) / (2 * size)  # a step
             weights = np.where(cycles > 0, 2, 1) / 4  # SciPy's cosine sums are doubled
         elif axis == self.wrapped[-1]:  # a real transform keeps half of its last axis
-            cycles = fft.rfftfreq(size)
+            cycles = scipy.fft.rfftfreq(size)
             weights = np.where(cycles > 0, 2.0, 1.0)
         else:
-            cycles, weights = fft.fftfreq(size), np.ones(size)
+            cycles, weights = scipy.fft.fftfreq(size), np.ones(size)
         transform = function.fourier(2 * np.pi * cycles * size * h / ends.length)
         return transform * weights * (h / ends.length) / np.sinc(cycles) ** (2 * SPLINE_ORDER)
 

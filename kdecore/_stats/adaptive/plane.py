@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.covariance import robust_covariance
@@ -136,7 +136,9 @@ class _Blend:
             axis.gain_weights(k, rule.window * axis.bandwidth(scale)) for axis, k in pairs
         )
         nearby = across @ (gains * has_finer / copies) @ up.T
-        return has_finer * expit(rule.sharpness * nearby + rule.log_prior + np.log1p(window_masses))
+        return has_finer * scipy.special.expit(
+            rule.sharpness * nearby + rule.log_prior + np.log1p(window_masses)
+        )
 
 
 def _block(at: list[Array]) -> tuple[Array | slice, ...]:

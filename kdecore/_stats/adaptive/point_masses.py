@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kdecore._data.heaps import MIN_HEAP_ROWS, Heaps
 from kdecore._data.spans import Spans
@@ -42,7 +42,7 @@ def as_peaks(
         sd = np.diff(values).min() / PEAK_SDS_APART
     for value, share in zip(values.tolist(), point_masses.shares, strict=True):
         knots = np.unique((value + sd * PEAK_KNOTS).clip(low, high))
-        masses = np.diff(special.ndtr((knots - value) / sd))
+        masses = np.diff(scipy.special.ndtr((knots - value) / sd))
         masses *= facts.n * share / masses.sum()
         peaks.append(Peak(value, Spans(knots[:-1], knots[1:], masses, masses)))
     return peaks

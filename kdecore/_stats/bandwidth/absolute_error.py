@@ -10,9 +10,10 @@ from the steps |f_h - f_(h sqrt 2)| at all finer bandwidths, each less what nois
 from __future__ import annotations
 
 import math
+from functools import cache
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kdecore._data.dataset import Dataset
 from kdecore._data.spans import run_starts
@@ -33,10 +34,16 @@ NEAR_BEST = 1.05  # times the least error: the estimate cannot tell such bandwid
 INTEGRATION_POINTS = 1024
 
 _SHARES = (np.arange(INTEGRATION_POINTS) + 0.5) / INTEGRATION_POINTS
-# Normal offsets by the golden ratio, which are evenly spread within any run of quantiles.
-# They are counted from the median, so that negating the data changes nothing.
-_RANKS = np.arange(INTEGRATION_POINTS) - (INTEGRATION_POINTS - 1) / 2
-_OFFSETS = special.ndtri((_RANKS * (math.sqrt(5) - 1) / 2 + 0.5) % 1)
+
+
+@cache
+def _offsets() -> Floats:
+    """Normal ones by the golden ratio, which are evenly spread within any run of quantiles.
+
+    They are counted from the median, so that negating the data changes nothing.
+    """
+    ranks = np.arange(INTEGRATION_POINTS) - (INTEGRATION_POINTS - 1) / 2
+    return scipy.special.ndtri((ranks * (math.sqrt(5) - 1) / 2 + 0.5) % 1)
 
 
 def best_absolute_error(
@@ -51,7 +58,7 @@ def best_absolute_error(
     for h in (top / RUNG**k for k in range(MAX_RUNGS)):
         narrower = _estimate(column.data, h)
         # These points are spread as the wider estimate is, so a mean over it is an integral.
-        x = column.data.boundaries[0].fold(quantiles + h * RUNG * _OFFSETS)[None]
+        x = column.data.boundaries[0].fold(quantiles + h * RUNG * _offsets())[None]
         heights, weights = narrower.at(x), wider.tail_at(x)
         weights[weights == 0] = np.inf  # a rough quantile may fall in a gap, which holds no error
         error = np.mean(np.sqrt(heights * GAUSSIAN.roughness / column.n) / math.sqrt(h) / weights)

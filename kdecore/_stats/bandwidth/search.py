@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 
 import numpy as np
-from scipy.optimize import Bounds, brentq, minimize, minimize_scalar
+import scipy
 
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.problem import SelectionProblem
@@ -53,7 +53,8 @@ def largest_root(update: Function, start: float, floor: float, ceiling: float) -
             return None
         low = max(min(0.97 * update(high), high / STRIDE), floor)
         if update(low) > low:
-            return brentq(lambda h: h - update(h), low, high, xtol=1e-8 * low)  # raises on failure
+            # It raises on failure.
+            return scipy.optimize.brentq(lambda h: h - update(h), low, high, xtol=1e-8 * low)
         high = low
     raise search_failed()
 
@@ -74,7 +75,7 @@ def _descend(top: float, floor: float, usual: float) -> Iterator[float]:
 
 def refine(criterion: Function, low: float, middle: float, high: float) -> tuple[float, float]:
     """The minimum (value, h) that three bandwidths bracket."""
-    found = minimize_scalar(
+    found = scipy.optimize.minimize_scalar(
         lambda t: min(criterion(middle * math.exp(t)), 1e200),  # it cannot work with infinity
         bounds=(math.log(low / middle), math.log(high / middle)),
         method="bounded",
@@ -111,8 +112,12 @@ def minimise(
     """A local minimum between bounds, for a criterion that is smooth over steps above `noise`."""
     options = {"eps": noise, "gtol": noise, "ftol": 1e-13, "maxls": 8}
     for _ in range(MAX_RESTARTS):
-        found = minimize(
-            criterion, start, method="L-BFGS-B", bounds=Bounds(low, high), options=options
+        found = scipy.optimize.minimize(
+            criterion,
+            start,
+            method="L-BFGS-B",
+            bounds=scipy.optimize.Bounds(low, high),
+            options=options,
         )
         if not np.isfinite(found.fun):
             break

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy
 
 from kdecore._density.density import Density
 from kdecore._kernels.tolerance import MAX_TOL
@@ -45,7 +46,5 @@ def find_modes(density: Density) -> Floats:
 
 def _peaks(f: Floats, beyond: float, tol: float) -> Array:
     """The indices of the maxima that are more than ripples which the tolerance allows."""
-    from scipy.signal import find_peaks  # it loads scipy.stats
-
-    peaks, found = find_peaks(np.concatenate([[beyond], f, [beyond]]), prominence=0)
+    peaks, found = scipy.signal.find_peaks(np.concatenate([[beyond], f, [beyond]]), prominence=0)
     return peaks[found["prominences"] > 2 * min(tol, MAX_TOL) * f[peaks - 1]] - 1

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from kdecore._data.moment_bins import power_of_two
 from kdecore._data.points import Points
@@ -185,14 +185,16 @@ class ClusterDesign(SamplingDesign):
             points, labels = group_points(rows, self.steps / (8 if rows.d == 1 else 1.5), influence)
         self.cells = ResamplingCells(points, influence)
         places = np.argsort(self.cells.order)[labels]
-        self.shares = sparse.csc_array((rows.masses / self.data.total, (codes, places)))
+        self.shares = scipy.sparse.csc_array((rows.masses / self.data.total, (codes, places)))
         self.totals = self.shares.sum(axis=1)
 
     def variance(self, y: Floats, mean: Floats) -> Floats:
         tables = dict(self.cells.tables(y))
         if not tables:
             return np.zeros(len(mean))
-        shares = sparse.hstack([self.shares[:, block_slice(block)] for block in tables]).tocsr()
+        shares = scipy.sparse.hstack(
+            [self.shares[:, block_slice(block)] for block in tables]
+        ).tocsr()
         table = np.concatenate([table.T for table in tables.values()])
         near = np.diff(shares.indptr) > 0
         sums = np.square(self.totals[~near]).sum() * mean**2
@@ -209,7 +211,9 @@ class ClusterDesign(SamplingDesign):
         )  # the floor is a convention
         if (clusters := shares.shape[0]) > count:
             pools = rng.permutation(clusters) % count
-            shares = sparse.csc_array((np.ones(clusters), (pools, np.arange(clusters)))) @ shares
+            shares = (
+                scipy.sparse.csc_array((np.ones(clusters), (pools, np.arange(clusters)))) @ shares
+            )
         count = shares.shape[0]
         if normal:
             change = rng.standard_normal((size, count), np.float32)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from kdecore._data.boundary import OPEN, Boundary
 from kdecore._density.kernel_density import KernelDensity
@@ -64,5 +64,5 @@ def _is_heaped(depths: Floats, counts: Floats) -> bool:
 
 def _stops_abruptly(depths: Floats, counts: Floats, gap: float) -> bool:
     """Whether a reflected estimate puts too many rows in the gap between the data and the bound."""
-    spill = counts @ (ndtr(-depths) - ndtr(-depths - 2 * gap))
+    spill = counts @ (scipy.special.ndtr(-depths) - scipy.special.ndtr(-depths - 2 * gap))
     return bool(spill > (MIN_SPILL_TO_BOUND if math.isfinite(gap) else MIN_SPILL))

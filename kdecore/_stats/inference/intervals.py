@@ -6,7 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri
+import scipy
 
 from kdecore._density.kernel_density import KernelEstimate, per_unit
 from kdecore._input.checks import check_choice, check_flag, check_int, check_number
@@ -115,7 +115,7 @@ def confidence_limits(
     mean, units = influence.mean(y), influence.observation_heights(y)
     centre = Influence(density, True).mean(y) if request.bias == "plugin" else mean
     error = np.sqrt(variances(design, y, mean))
-    z = ndtri((1 + request.level) / 2)
+    z = scipy.special.ndtri((1 + request.level) / 2)
     margins = np.outer([-z, z], error)
     if request.simultaneous or request.bootstrap:
         # The Gaussian limit is simulated too, but its user expects the same answer each time.
@@ -126,7 +126,8 @@ def confidence_limits(
             margins = gamma_margins(mean, error, units, z)
         else:
             margins = resamples.percentiles(y, mean, request.level)
-    unseen = -log_ndtr(-z)  # where nothing was seen, so many expected are still likely enough
+    # Where nothing was seen, so many expected are still likely enough.
+    unseen = -scipy.special.log_ndtr(-z)
     lower, upper = np.minimum(centre + margins[0], centre), centre.clip(0) + margins[1].clip(0)
     rows = np.array([centre, lower, np.maximum(upper, unseen * units), error]).clip(0)
     if len(beyond := np.flatnonzero((asked[0] < y[0]) | (asked[0] > y[0]))):
@@ -153,7 +154,7 @@ def _beyond_an_end(
 
 def wilson(shares: Floats, sizes: Floats, miss: float) -> tuple[Floats, Floats]:
     """Wilson's (1927) limits for shares of samples of these sizes, missed with this chance."""
-    shrinkage = ndtri(miss / 2) ** 2 / sizes
+    shrinkage = scipy.special.ndtri(miss / 2) ** 2 / sizes
     half = np.sqrt(shrinkage * shares * (1 - shares) + shrinkage * shrinkage / 4)
     middle = shares + shrinkage / 2
     lower, upper = (middle - half) / (1 + shrinkage), (middle + half) / (1 + shrinkage)
