@@ -1,5 +1,7 @@
 """The classifiers, from fitting to probabilities."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import softmax
 from sklearn.naive_bayes import GaussianNB
@@ -19,13 +21,14 @@ def labelled(rows: int, features: int) -> tuple[Array, Array]:
     return samples.rng().standard_normal((rows, features)) + 0.4 * y[:, None], y
 
 
-def naive_bayes(rows: int) -> Trial:
+def naive_bayes(is_skewed: bool, rows: int) -> Trial:
     X, y = labelled(rows, FEATURES)
+    X = np.exp(X) if is_skewed else X
     contenders = [
         Contender(OURS, lambda: KernelNaiveBayes().fit(X, y).predict_proba(X)),
         Contender("GaussianNB", lambda: GaussianNB().fit(X, y).predict_proba(X)),
     ]
-    targets = [faster(1, "GaussianNB"), memory_under(X.nbytes / MB)]
+    targets = [faster(1.5 if is_skewed else 1, "GaussianNB"), memory_under(X.nbytes / MB)]
     return Trial(contenders, targets, lambda p: -np.log(p[np.arange(rows), y]).mean(), "log loss")
 
 
@@ -52,7 +55,8 @@ def joint(features: int, queries: int, rows: int) -> Trial:
 
 
 JOBS = [
-    Case("naive-bayes", "fit and predict_proba on 20 features", 10**6, naive_bayes),
+    Case("naive-bayes", "fit and predict_proba on 20 features", 10**6, partial(naive_bayes, False)),
+    Case("naive-bayes-skewed", "the same on lognormal ones", 10**6, partial(naive_bayes, True)),
     Case("joint-2d", "fit, and predict_proba at every row", 50_000, lambda n: joint(2, n, n)),
     Case("joint-6d", "fit, and predict_proba at 2,000 rows", 50_000, lambda n: joint(6, 2000, n)),
 ]

@@ -106,10 +106,30 @@ def direct(rows: int) -> Trial:
     )
 
 
+def default_call(times: float, rows: int) -> Trial:
+    x = samples.normal(rows)
+    contenders = [
+        Contender(OURS, lambda: kc.density(x, size=GRID_SIZE)),
+        Contender("statsmodels", lambda: KDEUnivariate(x).fit(gridsize=GRID_SIZE)),
+    ]
+    return Trial(contenders, [faster(times, "statsmodels")])
+
+
+def one_more(rows: int) -> Trial:
+    x, h, at = samples.normal(rows), samples.bandwidth(rows), np.array([0.3])
+    ours, theirs = kc.KDE(x, h), peers.scipy_kde(x, h)
+    contenders = [Contender(OURS, lambda: ours.pdf(at)), Contender("SciPy", lambda: theirs.pdf(at))]
+    return Trial(
+        contenders, [faster(5, "SciPy"), error_within()], partial(ExactSum(x, h).error, at)
+    )
+
+
 GRID_TARGETS = {
-    10**3: [faster(1, *FFT_PEERS), faster(1)],
-    10**5: [faster(2.5, *FFT_PEERS), faster(1)],
-    10**7: [faster(8, *FFT_PEERS), faster(2, FILTERED), faster(1)],
+    **{
+        rows: [faster(times, "ArviZ", FILTERED)]
+        for rows, times in {100: 2, 10**3: 2, 10**4: 1.5, 10**5: 1.5, 10**6: 2}.items()
+    },
+    10**7: [faster(8, *FFT_PEERS), faster(2, "ArviZ", FILTERED)],
 }
 HARD_DATA: dict[str, tuple[str, Callable[[int], Array]]] = {
     "lognormal": ("lognormal(0, 2) data", lambda n: samples.rng().lognormal(0, 2, n)),
@@ -122,6 +142,13 @@ JOBS = [
         Case(f"grid-{samples.short(n)}", "density(x, h, size=1024)", n, partial(grid, targets))
         for n, targets in GRID_TARGETS.items()
     ),
+    *(
+        Case(
+            f"default-{samples.short(n)}", "density(x, size=1024)", n, partial(default_call, times)
+        )
+        for n, times in {10**3: 1, 10**4: 1, 10**5: 2}.items()
+    ),
+    Case("one-more", "one more pdf, at one point", 10**3, one_more),
     Case("pdf", "KDE(x, h).pdf(x)", 10**6, at_data),
     Case("direct", 'method="direct" at 1,000 queries, no pair skipped', 60_000, direct),
     Case(

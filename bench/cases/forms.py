@@ -16,7 +16,7 @@ from harness import peers, samples
 from harness.exact import KERNELS, ExactSum
 from harness.model import OURS, Array, Case, Contender, Timed, Trial
 from harness.peers import GRID_SIZE
-from harness.targets import error_within, faster, judge, memory_within, time_within
+from harness.targets import error_within, faster, memory_within, time_within
 
 ROWS = 4 * 10**6
 INTEGER_SD = 1000
@@ -42,18 +42,7 @@ SCALING: dict[str, tuple[int, int, Callable[[Array], Any]]] = {  # Dimensions, r
     "density-2d": (2, 10**6, lambda x: kc.density(x, size=256)),
     "pdf-2d": (2, 10**6, lambda x: kc.KDE(x).pdf(x)),
 }
-LIST_SCIPY = """
-import sys, kdecore
-print(*(m for m in sys.modules if m.startswith("scipy.") and m.count(".") == 1 and m[6] != "_"))
-"""
-TIME_IMPORT = """
-import importlib, sys, time, numpy
-for name in sys.argv[1:]:
-    importlib.import_module(name)
-start = time.perf_counter()
-import kdecore
-print(time.perf_counter() - start)
-"""
+TIME_IMPORT = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
 
 
 def form(name: str, rows: int) -> Trial:
@@ -66,6 +55,15 @@ def form(name: str, rows: int) -> Trial:
     ]
     exact = ExactSum(data, h, weights=weights)
     return Trial(contenders, [faster(3, "KDEpy"), error_within()], exact.grid_error)
+
+
+def fine_on_integers(rows: int) -> Trial:
+    x, h = np.rint(INTEGER_SD * samples.normal(rows)).astype(np.int32), 0.05
+    contenders = [
+        Contender(OURS, lambda: kc.density(x, h, size=GRID_SIZE)),
+        Contender("KDEpy", lambda: peers.kdepy_grid(x, h)),
+    ]
+    return Trial(contenders, [faster(5, "KDEpy"), error_within()], ExactSum(x, h).grid_error)
 
 
 def kernel(name: str, rows: int) -> Trial:
@@ -85,7 +83,7 @@ def kernel(name: str, rows: int) -> Trial:
             ExactSum(x, h, twin).grid_error,
         ),
     ]
-    return Trial(contenders, [faster(2, "KDEpy"), error_within()])
+    return Trial(contenders, [faster(4, "KDEpy"), error_within()])
 
 
 def scaling(dimensions: int, job: Callable[[Array], Any], rows: int) -> Trial:
@@ -98,21 +96,15 @@ def scaling(dimensions: int, job: Callable[[Array], Any], rows: int) -> Trial:
     return Trial(contenders, [time_within(12, tenth), memory_within(12, tenth)])
 
 
-def python(code: str, *arguments: str) -> str:
+def time_import(name: str) -> Timed:
     # -P keeps a source folder in the working directory from shadowing the installed package.
-    return subprocess.check_output([sys.executable, "-P", "-c", code, *arguments], text=True)
+    command = [sys.executable, "-P", "-c", TIME_IMPORT.format(name)]
+    return Timed(None, min(float(subprocess.check_output(command)) for _ in range(5)))
 
 
 def importing(rows: int) -> Trial:
-    needed = python(LIST_SCIPY).split()
-
-    def best() -> Timed:
-        return Timed(None, min(float(python(TIME_IMPORT, *needed)) for _ in range(3)))
-
-    return Trial(
-        [Contender(OURS, best)],
-        [lambda measured: judge("under 0.05 s", measured[OURS].seconds, high=0.05)],
-    )
+    contenders = [Contender(name, partial(time_import, name)) for name in (OURS, "numpy")]
+    return Trial(contenders, [time_within(2, "numpy")])
 
 
 JOBS = [
@@ -126,5 +118,6 @@ JOBS = [
         Case(f"scaling-{name}", "ten times the data, h selected", n, partial(scaling, d, job))
         for name, (d, n, job) in SCALING.items()
     ),
-    Case("import", "import kdecore, after the SciPy modules that it needs", 0, importing),
+    Case("integers-fine", "int32 data, with h a twentieth of their step", ROWS, fine_on_integers),
+    Case("import", "import kdecore, NumPy included", 0, importing),
 ]

@@ -32,7 +32,7 @@ def rate(rows: int) -> Trial:
             share=len(some) / len(chunks),
         ),
     ]
-    targets = [faster(4, "numpy.histogram"), memory_under(200), error_within(16, "size in MB")]
+    targets = [faster(6, "numpy.histogram"), memory_under(200), error_within(16, "size in MB")]
     return Trial(contenders, targets, error_label="size in MB")
 
 
