@@ -8,7 +8,7 @@ room for 8 nodes from any cell, whatever the order.
 
 from libc.math cimport NAN
 
-from vectors cimport LANES, ZERO, load, septic, store, total, vector
+from vectors cimport LANES, ZERO, load, septic, store, total, truncate, vector, within
 
 cdef enum:
     WIDTH = 8
@@ -20,7 +20,7 @@ cdef struct Frame:
     double margin
     double origin[3]
     double inverse[3]
-    double cells[3]
+    int cells[3]
     Py_ssize_t stride[3]
     Py_ssize_t span[3]  # nodes that a point meets on each axis
     Py_ssize_t d
@@ -44,7 +44,7 @@ cdef Frame describe(
         if axis >= skip:
             frame.origin[axis], frame.inverse[axis] = origin[axis - skip], 1 / step[axis - skip]
             frame.span[axis] = WIDTH if axis == 2 else order
-            frame.cells[axis] = lattice.shape[axis] - frame.span[axis] + 1
+            frame.cells[axis] = <int>(lattice.shape[axis] - frame.span[axis] + 1)
     return frame
 
 
@@ -53,11 +53,11 @@ cdef inline void locate(
 ) noexcept nogil:
     cdef double offset[BLOCK]
     cdef vector basis[WIDTH]
-    cdef vector value
+    cdef int cell[BLOCK]
+    cdef vector s, value
     cdef Py_ssize_t axis, j, k, part, stride
-    cdef double s, origin, inverse, cells
-    cdef int cell
-    cdef bint inside
+    cdef double origin, inverse, margin = frame.margin
+    cdef int cells
     for j in range(n):
         out.corner[j] = 0
     for axis in range(3 - frame.d, 3):
@@ -65,13 +65,15 @@ cdef inline void locate(
         cells, stride = frame.cells[axis], frame.stride[axis]
         for j in range(n):
             offset[j] = x[axis - 3 + frame.d, first + j]
+        for j in range(n, BLOCK):  # so that the last vector is whole
+            offset[j] = 0
+        for part in range((n + LANES - 1) // LANES):
+            j = part * LANES
+            # A point off the lattice, or NaN, lands on the cell past its end.
+            s = within((load(offset + j) - origin) * inverse + margin, ZERO + <double>cells)
+            store(offset + j, s - truncate(s, cell + j))
         for j in range(n):
-            s = (offset[j] - origin) * inverse + frame.margin
-            inside = (s >= 0) & (s < cells)
-            s = s if inside else 0
-            cell = <int>s
-            offset[j] = s - cell
-            out.corner[j] += cell * stride if inside else -(<Py_ssize_t>1 << 60)
+            out.corner[j] += cell[j] * stride if cell[j] < cells else -(<Py_ssize_t>1 << 60)
         for part in range(WIDTH // LANES):
             for k in range(WIDTH):
                 basis[k] = load(frame.basis + k * WIDTH + part * LANES)
