@@ -19,9 +19,9 @@ FIND_COST = 0.4  # and to test a row against two spans
 MAX_WINDOW_CELLS = 2**17  # 4 MB a thread
 SORTED_ROWS = 2**12  # so few that sorting them is as quick as placing a window
 MIN_TIES = 8  # in a subsample, for counting its values to save time
-# Whole numbers are counted first for steps between these. Wider cells are few enough as they are,
-# and narrower ones could tell a fraction that rounding hides in a count's mean.
-MIN_COUNTED_STEP, MAX_COUNTED_STEP = 2**-16, 1 / 4
+# From here down, the cells of whole numbers lie a memory page apart and compete for the cache.
+MAX_COUNTED_STEP = 2**-7
+MAX_REFINEMENT = 2**16  # finer cells could tell an offset that rounding hides in a cell's mean
 MAX_SPILLED = 2**19  # rows that a thread holds before it reduces them to cells
 
 
@@ -118,12 +118,20 @@ def _bin_spilled(spilled: list[Points], sample: Sample, step: float) -> MomentBi
     return MomentBins.of_points(points, step)
 
 
-def _count_whole_numbers(sample: Sample, subsample: Floats) -> Points | None:
-    """The distinct values and their weights, if the rows are whole numbers that repeat."""
-    if (subsample % 1).any() or np.count_nonzero(np.diff(subsample) == 0) < MIN_TIES:
+def refine(bins: MomentBins, sample: Sample, step: float) -> MomentBins | None:
+    """A sample's bins at a finer step with no new pass, if every row lies on its cell's edge.
+
+    A cell's mean shows that only without weights, as a light row would not move it.
+    """
+    if sample.weights is not None or step * MAX_REFINEMENT < bins.step or bins.offsets.any():
         return None
-    bins = bin_moments(sample, 1.0)
-    return None if bins.offsets.any() else Points(bins.edges[None], bins.masses, ordered=True)
+    return MomentBins.of_points(Points(bins.edges[None], bins.masses, ordered=True), step)
+
+
+def _are_tied_whole_numbers(subsample: Floats) -> bool:
+    if not subsample.item(0).is_integer() or (subsample % 1).any():
+        return False
+    return len(subsample) - len(np.unique(subsample)) >= MIN_TIES
 
 
 def bin_moments(sample: Sample, step: float) -> MomentBins:
@@ -131,12 +139,13 @@ def bin_moments(sample: Sample, step: float) -> MomentBins:
     if sample.n_rows <= SORTED_ROWS:
         sample.scan()
         return MomentBins.of_points(Points(sample.values, sample.weights), step)
-    subsample, max_cells = _sorted_subsample(sample), _max_cells(sample.n_rows)
-    overflows = subsample.item(-1) - subsample.item(0) > max_cells * step
-    may_count = overflows and MIN_COUNTED_STEP <= step <= MAX_COUNTED_STEP
-    if may_count and (counted := _count_whole_numbers(sample, subsample)):
-        return MomentBins.of_points(counted, step)
-    start, cells = _place_window(subsample, step, max_cells)
+    subsample = _sorted_subsample(sample)
+    may_count = sample.weights is None and 1 / MAX_REFINEMENT <= step <= MAX_COUNTED_STEP
+    if may_count and _are_tied_whole_numbers(subsample):
+        counted = bin_moments(sample, 1.0)
+        if refined := refine(counted, sample, step):
+            return refined
+    start, cells = _place_window(subsample, step, _max_cells(sample.n_rows))
     parts, spilled = _bin_window(sample, step, start, cells)
     if spilled:
         parts.append(_bin_spilled([part for held in spilled for part in held], sample, step))

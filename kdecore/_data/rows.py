@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kdecore._data.binning import bin_between, bin_moments, rows_between
+from kdecore._data.binning import bin_between, bin_moments, refine, rows_between
 from kdecore._data.boundary import Boundary
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.dataset import Dataset
@@ -140,11 +140,14 @@ class LongColumn(Rows):
     def moment_bins(self, step: float) -> MomentBins:
         step = power_of_two(step)
         if step not in self._bins:
-            from_fine = self.prebin and self.fine_bins.step <= step
-            self._bins[step] = (
-                self.fine_bins.coarsen(step) if from_fine else super().moment_bins(step)
-            )
+            self._bins[step] = self._from_fine_bins(step) or super().moment_bins(step)
         return self._bins[step]
+
+    def _from_fine_bins(self, step: float) -> MomentBins | None:
+        if not self.prebin:
+            return None
+        fine = self.fine_bins
+        return fine.coarsen(step) if fine.step <= step else refine(fine, self.sample, step)
 
     def points(self, step: float = 0.0, slack: float = math.inf) -> Points:
         return self.moment_bins(step).points(slack) if step else self._points

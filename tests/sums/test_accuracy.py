@@ -112,3 +112,13 @@ def test_rounded_rows_with_a_bandwidth_far_under_their_step(step, strays):
     x, h = np.append(data[:20], data[:20] + 0.04 * step), 0.05 * step
     exact = oracle.pdf(data, x, h)
     np.testing.assert_allclose(kc.KDE(data, h).pdf(x), exact, rtol=0, atol=1e-6 * exact.max())
+
+
+@pytest.mark.parametrize(("bandwidth", "adjust"), [(0.02, 1), ("auto", 1 / 40)])
+def test_a_light_row_between_whole_numbers_is_kept(bandwidth, adjust):
+    data = np.rint(8 * np.random.default_rng(0).normal(size=50_000))
+    weights = np.ones(len(data))
+    data[1], weights[1] = 0.5, 1e-20
+    kde = kc.KDE(data, bandwidth, weights=weights, adjust=adjust)
+    height = weights[1] / weights.sum() * oracle.phi(0) / kde.bandwidth
+    assert_allclose(kde.logpdf(0.5), np.log(height), rtol=0, atol=1e-4)
