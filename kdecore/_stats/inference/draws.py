@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kdecore._native.arrays import Array, Floats
@@ -11,6 +12,7 @@ from kdecore._stats.inference.cells import BLOCK, block_slice
 POOL_RATIO = 1.25  # between the means of one pool of Poisson counts and the next
 POOL_DRAWS = 2**18  # in a pool: the sums of its runs then vary as independent counts would
 POISSON_MEANS = (0.01, 1e4)  # below, a cell has no say in a band; above, its counts are normal
+POISSON_QUANTILES = 2**16  # in a table of them: at the least mean, a count of 2 still has three
 
 Draw = Callable[[int], Floats]  # from a block's number to an array of (resamples, cells)
 
@@ -26,6 +28,16 @@ def multinomial_deviations(expected: Floats, size: int, rng: np.random.Generator
         return (own.multinomial(totals[:, block], means / means.sum()) - means).astype(np.float32)
 
     return draw
+
+
+def _standard_poisson_quantiles(mean: float) -> Array:
+    """Evenly spaced ones, of mean 0 and variance 1. Picking one is far quicker than a draw."""
+    counts = np.arange(int(mean + 8 * mean**0.5) + 8)  # any more has under one quantile's chance
+    below = np.rint(scipy.special.pdtr(counts, mean) * POISSON_QUANTILES).astype(int)
+    repeats = np.diff(below, prepend=0)
+    deviations = counts - np.average(counts, weights=repeats)
+    sd = np.average(deviations**2, weights=repeats) ** 0.5
+    return np.repeat((deviations / sd).astype(np.float32), repeats)
 
 
 def pooled_deviations(expected: Floats, size: int, normal: bool, rng: np.random.Generator) -> Draw:
@@ -51,7 +63,8 @@ def pooled_deviations(expected: Floats, size: int, normal: bool, rng: np.random.
         if normal:
             pools.append(rng.standard_normal(length))
         else:
-            pools.append((rng.poisson(mean, length) - mean) / mean**0.5)
+            picks = rng.integers(POISSON_QUANTILES, size=length, dtype=np.uint16)
+            pools.append(_standard_poisson_quantiles(mean).take(picks))
     windows = sliding_window_view(np.concatenate(pools, dtype=np.float32), size)
     sd = np.sqrt(expected, dtype=np.float32)
     return lambda block: windows[starts[block_slice(block)]].T * sd[block_slice(block)]
