@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from kdecore._native import cells_baseline as cells
     from kdecore._native import convolution_baseline as convolution
     from kdecore._native import direct_baseline as direct
+    from kdecore._native import grid_baseline as grid
     from kdecore._native import mesh_baseline as mesh
     from kdecore._native import quadratic_baseline as quadratic
     from kdecore._native import splines_baseline as splines
@@ -36,6 +37,7 @@ __all__ = [
     "cells",
     "convolution",
     "direct",
+    "grid",
     "mesh",
     "quadratic",
     "splines",

@@ -1,4 +1,4 @@
-from kdecore._native.arrays import Array, Floats
+from kdecore._native.arrays import Floats
 
 def sums(
     x: Floats,
@@ -27,15 +27,3 @@ def pair_sum(
     first: int,
 ) -> float: ...
 def tabulate(shape: Floats, x: Floats, h: float, at: Floats, out: Floats) -> None: ...
-def scatter(
-    x: Floats,
-    weights: Floats | None,
-    shapes: Floats,
-    images: Floats,
-    h: Floats,
-    reach: float,
-    axes: Floats,
-    sizes: Array,
-    values: Floats,
-    out: Floats,
-) -> None: ...

@@ -53,7 +53,7 @@ def _sum_on_grid(
 
     def work(state: tuple[Floats, Floats], rows: slice) -> None:
         x, weights = points.part(rows)
-        _native.direct.scatter(
+        _native.grid.scatter(
             np.ascontiguousarray(x),
             weights,
             product.packed,
