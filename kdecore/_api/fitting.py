@@ -23,9 +23,10 @@ from kdecore._input.dask_blocks import is_dask, require_same_form
 from kdecore._input.reading import read_sample
 from kdecore._kernels.catalogue import constants_of
 from kdecore._kernels.functions import NORMAL
-from kdecore._stats.adaptive.fit import fit_adaptive, is_adaptive
+from kdecore._stats.adaptive.fit import fit_adaptive
 from kdecore._stats.bandwidth.column import GAUSSIAN
 from kdecore._stats.bandwidth.problem import Selection
+from kdecore._stats.bandwidth.rules import is_rule
 from kdecore._stats.bandwidth.select import read_resolution, select, select_matrix
 
 MAX_RAISED = 16  # the factor by which "auto" may widen to suit a sketch; past it is a refusal
@@ -94,7 +95,7 @@ def choose_bandwidth(
         selection = select_matrix(data, matrix, kernel, method, steps, domains, tol)
         return selection.times(options.adjust)
     selection = select(data, bandwidth, kernel, method, steps, domains, may_tilt, tol)
-    if isinstance(bandwidth, str) and bandwidth.lower() == "auto":
+    if is_rule(bandwidth, "auto"):
         selection = _resolvable(selection, data.narrowest(constants_of(kernel).function, tol))
     return selection.times(options.adjust)
 
@@ -102,7 +103,7 @@ def choose_bandwidth(
 def fit(data: Any, bandwidth: Any, options: Options) -> tuple[KernelEstimate, Selection]:
     """Read the data, choose the bandwidth, and make the estimate."""
     dataset, domains = read_dataset(data, options, prebin=isinstance(bandwidth, str))
-    if is_adaptive(bandwidth) and options.bandwidth_matrix is None:
+    if is_rule(bandwidth, "adaptive") and options.bandwidth_matrix is None:
         _refuse_transposed(dataset, bandwidth)
         steps = read_resolution(options.resolution, dataset, domains)
         estimate, reason = fit_adaptive(dataset, domains, options.settings, steps, options.adjust)

@@ -22,7 +22,7 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
-from kdecore._stats.adaptive.fit import is_adaptive
+from kdecore._stats.bandwidth.rules import is_rule
 from kdecore.classify._classes import Classes
 
 NEGLIGIBLE = 12  # bandwidths past which a class adds nothing beside a share of the pooled density
@@ -38,11 +38,11 @@ class Settings(NamedTuple):
 
     @property
     def is_adaptive(self) -> bool:
-        return is_adaptive(self.bandwidth)
+        return is_rule(self.bandwidth, "adaptive")
 
     @property
     def is_automatic(self) -> bool:
-        return isinstance(self.bandwidth, str) and self.bandwidth.lower() == "auto"
+        return is_rule(self.bandwidth, "auto")
 
 
 def mixing(sizes: Floats, smoothing: float) -> tuple[Floats, Floats]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -25,10 +24,6 @@ from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 
 MAX_COLUMNS = 2
 MAX_LISTED = 4  # point masses that the reason names one by one
-
-
-def is_adaptive(bandwidth: Any) -> bool:
-    return isinstance(bandwidth, str) and bandwidth.lower() == "adaptive"
 
 
 def fit_adaptive(

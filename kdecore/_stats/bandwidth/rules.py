@@ -90,13 +90,18 @@ def rule_names(d: int = 1, as_matrix: bool = False) -> tuple[str, ...]:
     return ("auto", *[name for name, rule in RULES.items() if d == 1 or rule.several])
 
 
+def is_rule(bandwidth: Any, name: str) -> bool:
+    """Whether a bandwidth, as the caller gave it, is this name in any case."""
+    return isinstance(bandwidth, str) and bandwidth.lower() == name
+
+
 def rule_name(rule: Any, choices: tuple[str, ...]) -> str:
     if isinstance(rule, str) and rule.lower() in _AMBIGUOUS:
         raise ValueError(
             f"{rule!r} names different formulas in different libraries. "
             f'{_AMBIGUOUS[rule.lower()]}. For the best fit, use "auto".'
         )
-    if isinstance(rule, str) and rule.lower() == "adaptive":
+    if is_rule(rule, "adaptive"):
         raise ValueError(
             '"adaptive" has no single bandwidth. Pass it to KDE as the bandwidth, and see '
             "`local_bandwidth`."
