@@ -8,6 +8,7 @@ import numpy as np
 from kdecore import _native
 from kdecore._data.moment_bins import MomentBins, power_of_two
 from kdecore._data.points import Points, add_up, aligned_zeros
+from kdecore._data.spans import run_starts
 from kdecore._input.axes import SUBSAMPLE_SIZE, strided_subsample
 from kdecore._input.sample import LARGEST_VALUE, Sample
 from kdecore._native.arrays import Array, Floats
@@ -131,7 +132,7 @@ def refine(bins: MomentBins, sample: Sample, step: float) -> MomentBins | None:
 def _are_tied_whole_numbers(subsample: Floats) -> bool:
     if not subsample.item(0).is_integer() or (subsample % 1).any():
         return False
-    return len(subsample) - len(np.unique(subsample)) >= MIN_TIES
+    return len(subsample) - len(run_starts(subsample)) >= MIN_TIES
 
 
 def bin_moments(sample: Sample, step: float) -> MomentBins:

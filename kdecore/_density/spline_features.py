@@ -77,14 +77,13 @@ class SplineFeatures(Features):
     ) -> tuple[Floats, bool]:
         (low, high), (count, max_even_count) = ends, counts
         count = max(count, math.ceil(min((high - low) / max_step + 1, max_even_count)))
-        even = linspace(low, high, count)
         if purpose != "modes":
             size = count
             while size <= max_even_count:
                 if self._resolves(x := linspace(low, high, size)):
                     return x, True
                 size *= 4 if purpose == "integral" else 2
-        knots = _split(self._knots, PIECES[purpose])
+        even, knots = linspace(low, high, count), _split(self._knots, PIECES[purpose])
         return np.unique(np.append(even, knots[(knots > low) & (knots < high)])), False
 
     def _resolves(self, x: Floats) -> bool:

@@ -23,7 +23,8 @@ MIN_WITHIN = 0.1  # of the pooled spread, for a column that is constant within e
 
 def candidate_bandwidths(data: ClassData, x: Floats, trial: Trial, kernel: Kernel) -> Floats:
     """As (candidates, columns), from the columns at the trial rows."""
-    narrowest, widest = sharp_bandwidth(data, kernel), sharp_bandwidth(data, kernel)
+    narrowest = sharp_bandwidth(data, kernel)
+    widest = narrowest.copy()
     is_joint, tried = len(data.used) > 1, trial.counts.sum()
     for j, (values, axis) in enumerate(zip(x, data.axes, strict=True)):
         if tried < MIN_SIZE or values.min() == values.max():

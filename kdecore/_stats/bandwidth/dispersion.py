@@ -28,8 +28,8 @@ def tie_multiplicity(column: ColumnFacts, point_masses: Floats) -> float:
     ties = column.statistics.ties
     if ties is None or ties.min_gap:
         return 1.0
-    counts = ties.counts[~np.isin(ties.counts, point_masses)]
-    tied = ties.single[~np.isin(ties.counts, point_masses)]
+    others = ~np.isin(ties.counts, point_masses)
+    counts, tied = ties.counts[others], ties.single[others]
     return float(np.where(tied, counts, 1) @ counts / max(counts.sum(), 1))
 
 
