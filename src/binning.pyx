@@ -6,6 +6,7 @@ are sums of w * t**k, k = 0 to 3, where t in [-1/2, 1/2) is the offset from its 
 
 from libc.math cimport INFINITY, NAN
 
+from extents cimport Extent, close_extent, empty_extent, find_extent
 from vectors cimport (
     LANES, ZERO, add_powers, greater, lesser, load, lowest_bit, prefetch, store, total, truncate,
     vector, within,
@@ -14,11 +15,6 @@ from vectors cimport (
 cdef enum:
     BLOCK = 128  # points whose cells are worked out by one vector loop before they are added
     AHEAD = 4 * BLOCK  # values between those being added and those being fetched
-
-
-cdef struct Extent:
-    vector low, high
-    vector nonfinite  # 0 until a value is NaN or infinite
 
 
 cdef inline const double *whole_block(
@@ -33,33 +29,23 @@ cdef inline const double *whole_block(
     return spare
 
 
-cdef tuple close_extent(Extent seen):
-    cdef double lows[LANES]
-    cdef double highs[LANES]
-    if total(seen.nonfinite) != 0:
+cdef tuple ends_of(const Extent *seen):
+    cdef double low, high
+    if not close_extent(seen, &low, &high):
         return NAN, NAN
-    store(lows, seen.low)
-    store(highs, seen.high)
-    return min(lows), max(highs)
+    return low, high
 
 
 def extent(const double[::1] x):
     """The least and the greatest value; both NaN if any value is not finite."""
-    cdef Extent seen = Extent(ZERO + INFINITY, ZERO - INFINITY, ZERO)
-    cdef double spare[BLOCK]
-    cdef const double *block
-    cdef Py_ssize_t first = 0, j
-    cdef vector a, b
-    with nogil:
-        while first < x.shape[0]:
-            block = whole_block(x, first, spare)
-            for j in range(BLOCK // LANES // 2):
-                a, b = load(block + 2 * j * LANES), load(block + (2 * j + 1) * LANES)
-                seen.nonfinite = seen.nonfinite + ((a - a) + (b - b))
-                a, b = lesser(a, b), greater(a, b)
-                seen.low, seen.high = lesser(a, seen.low), greater(b, seen.high)
-            first += BLOCK
-    return close_extent(seen)
+    cdef double low = INFINITY, high = -INFINITY
+    cdef bint is_finite = True
+    if x.shape[0]:
+        with nogil:
+            is_finite = find_extent(&x[0], x.shape[0], &low, &high)
+    if not is_finite:
+        return NAN, NAN
+    return low, high
 
 
 cdef inline bint place(
@@ -162,7 +148,7 @@ def add_moments(
     Points outside the cells, or in a `closed` one, are listed in `spilled` instead. Returns
     their number and the extent of x.
     """
-    cdef Extent seen = Extent(ZERO + INFINITY, ZERO - INFINITY, ZERO)
+    cdef Extent seen = empty_extent()
     cdef double spare[BLOCK]
     cdef double offset[BLOCK]
     cdef double masses[BLOCK]
@@ -199,7 +185,7 @@ def add_moments(
                     spilled[count] = <int>(first + j)
                     count += cell[j] == cells
             first += BLOCK
-    return count, close_extent(seen)
+    return count, ends_of(&seen)
 
 
 cdef inline void search(
@@ -226,7 +212,7 @@ def add_counts(
     Values with no bin get one more. The edges end with a NaN, and are within `unevenness` bins of
     being evenly spaced. Returns the extent of x.
     """
-    cdef Extent seen = Extent(ZERO + INFINITY, ZERO - INFINITY, ZERO)
+    cdef Extent seen = empty_extent()
     cdef double spare[BLOCK]
     cdef double offset[BLOCK]
     cdef int cell[BLOCK]
@@ -259,7 +245,7 @@ def add_counts(
                 for j in range(n):
                     counts[cell[j]] += weights[first + j]
             first += BLOCK
-    return close_extent(seen)
+    return ends_of(&seen)
 
 
 def find_between(const double[::1] x, const double[:, ::1] spans, int[::1] found):

@@ -1,40 +1,16 @@
 """Convolution: the direct sum, and the steps around a Fourier transform."""
 
-from vectors cimport LANES, ZERO, load, store, vector
-
-cdef enum:
-    HELD = 4  # vectors of output kept in registers while the taps go by
+from taps cimport slide_taps
 
 
 def correlate(
     const double[:, ::1] signal, const double[::1] taps, Py_ssize_t stride, double[:, ::1] out
 ):
     """out[r, i] is the sum over k of taps[k] * signal[r, i + k * stride]."""
-    cdef vector held[HELD]
-    cdef const double *source
-    cdef Py_ssize_t row, i, j, k, n = out.shape[1], width = <Py_ssize_t>HELD * LANES
-    cdef double value
+    cdef Py_ssize_t row
     with nogil:
-        for row in range(out.shape[0]):
-            if n < width:
-                for i in range(n):
-                    value = 0
-                    for k in range(taps.shape[0]):
-                        value += taps[k] * signal[row, i + k * stride]
-                    out[row, i] = value
-                continue
-            i = 0
-            while i < n:
-                i = min(i, n - width)  # the last block overlaps the one before
-                for j in range(HELD):
-                    held[j] = ZERO
-                for k in range(taps.shape[0]):
-                    source = &signal[row, i + k * stride]
-                    for j in range(HELD):
-                        held[j] = held[j] + taps[k] * load(source + j * LANES)
-                for j in range(HELD):
-                    store(&out[row, i + j * LANES], held[j])
-                i += width
+        for row in range(out.shape[0] if out.shape[1] else 0):
+            slide_taps(&signal[row, 0], &taps[0], taps.shape[0], stride, &out[row, 0], out.shape[1])
 
 
 def pad(const double[:, ::1] signals, const double[::1] taps, double[:, ::1] out):

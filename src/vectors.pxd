@@ -20,6 +20,8 @@ cdef extern from *:
     #define KD_ZERO ((kd_vector){0})
     #define kd_load(p) (*(const kd_vector *)(p))
     #define kd_store(p, v) (*(kd_vector *)(p) = (v))
+    #define kd_load_quad(p) (*(const kd_quad *)(p))
+    #define kd_store_quad(p, v) (*(kd_quad *)(p) = (v))
     #define kd_pick(m, a, b) ((kd_vector)(((m) & (kd_mask)(a)) | (~(m) & (kd_mask)(b))))
     #define kd_less(a, b) ((kd_mask)((a) < (b)))
     #if KD_LANES == 8
@@ -82,6 +84,9 @@ cdef extern from *:
     const vector ZERO "KD_ZERO"
     vector load "kd_load" (const double *p) noexcept nogil
     void store "kd_store" (double *p, vector v) noexcept nogil
+    ctypedef double quad "kd_quad"  # four lanes, in any build
+    quad load_quad "kd_load_quad" (const double *p) noexcept nogil
+    void store_quad "kd_store_quad" (double *p, quad v) noexcept nogil
     void prefetch "__builtin_prefetch" (const void *p) noexcept nogil
     int lowest_bit "__builtin_ctzll" (unsigned long long bits) noexcept nogil
     vector lesser "kd_lesser" (vector a, vector b) noexcept nogil
