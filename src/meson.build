@@ -27,8 +27,8 @@ py.extension_module(
 )
 
 modules = [
-  'binning', 'blend', 'cells', 'convolution', 'direct', 'grid', 'mesh', 'quadratic', 'splines',
-  'sweep', 'tree',
+  'binning', 'blend', 'cells', 'chain', 'convolution', 'direct', 'grid', 'mesh', 'quadratic',
+  'rules', 'splines', 'sweep', 'tree',
 ]
 
 foreach build, instructions : builds

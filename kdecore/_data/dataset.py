@@ -111,6 +111,10 @@ class Dataset(ABC):
         """Its moments, quantiles and ties."""
         raise NotImplementedError
 
+    def plain_values(self) -> Floats | None:
+        """Its rows in ascending order, if they have no weights and are too few to need bins."""
+        return None
+
     def moment_bins(self, step: float) -> MomentBins:
         """Its rows in cells that are no wider than `step`, or in the finest that there are."""
         raise NotImplementedError

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._data.moment_bins import SINGLE_VALUE, MomentBins
 from kdecore._native.arrays import Array, Floats
 
-MIN_HEAP_ROWS = 5  # with fewer, an excess could be chance
-MIN_HEAP_VALUES = 8  # with fewer distinct values the data are discrete, and none stands out
+MIN_HEAP_ROWS, MIN_HEAP_VALUES = _native.rules.MIN_HEAP_ROWS, _native.rules.MIN_HEAP_VALUES
+EVIDENCE_IN_CELLS = 5  # standard errors, which rule out chance among a long column's thousands
 MAX_HEAPS = 200  # the heaviest, among which any pattern shows
 STEEPEST_POLE = 1.05 / 2.05  # as `share_at_a_pole` measures it: a steeper one is a pile
 MIN_PILE_SHARE = 0.3  # of a cell's rows, for its moments to tell a pile from a pole
@@ -43,29 +44,15 @@ NO_HEAPS = Heaps(np.empty(0), np.empty(0), np.empty(0), 0.0)
 
 def find_heaps(values: Floats, counts: Floats, bins: MomentBins | None = None) -> Heaps:
     """Among ascending distinct values, or among the means of these `bins`."""
-    if len(values) < MIN_HEAP_VALUES or counts.max() < MIN_HEAP_ROWS:
+    excess, evidence = np.empty(len(counts)), _native.rules.HEAP_EVIDENCE
+    _native.rules.heap_excesses(counts, EVIDENCE_IN_CELLS if bins else evidence, excess)
+    if not len(found := np.flatnonzero(excess)):
         return NO_HEAPS._replace(width=bins.step) if bins else NO_HEAPS
-    # The median of four neighbours is not raised by one other heap among them. At an end, the
-    # third value stands for the missing neighbours, as the first two may both be codes.
-    padded = np.pad(counts, 2, constant_values=(counts[2], counts[-3]))
-    (a, b), (c, d) = (padded[:-4], padded[1:-3]), (padded[3:-1], padded[4:])
-    usual = (
-        np.maximum(np.minimum(a, b), np.minimum(c, d))
-        + np.minimum(np.maximum(a, b), np.maximum(c, d))
-    ) / 2
-    noise, excess = np.sqrt(usual), counts - usual
-    # Three standard errors rule out chance, or five among the thousands of cells of a long column.
-    # A quarter more rules out a smooth peak.
-    chance = (5 if bins else 3) * noise
-    found = np.flatnonzero((counts >= MIN_HEAP_ROWS) & (excess > chance + usual / 4))
-    # A peak that is only a few steps wide stands above that median, but not above the cubic
-    # through the neighbours' logarithms.
-    smooth = (b[found] * c[found]) ** (2 / 3) / (a[found] * d[found]) ** (1 / 6)
-    found = found[counts[found] > 1.25 * smooth]
     if bins is not None:
         # A cell's excess is at one value if the usual rows, spread evenly, explain its variance.
         # Beside a pole they explain at most three quarters of it.
-        strays = (usual + 2 * noise)[found] / counts[found]
+        usual = np.maximum(counts[found] - excess[found], 0)
+        strays = (usual + 2 * np.sqrt(usual)) / counts[found]
         explained = strays * (1 / 12 + np.square(bins.offsets[found] - 0.5))
         found = found[bins.variances[found] <= SINGLE_VALUE + 1.3 * explained]
     found = found[np.argsort(-excess[found], kind="stable")[:MAX_HEAPS]]

@@ -59,7 +59,7 @@ class MomentBins:
 
     def locate(self, shares: Floats) -> tuple[Array, Floats]:
         """The cell of each quantile, and the share of that cell's weight that lies below it."""
-        totals = np.cumsum(self.masses)
+        totals = self.running_masses
         index = np.searchsorted(totals, shares * totals[-1]).clip(max=len(self) - 1)
         return index, 1 - (totals[index] - shares * totals[-1]) / self.masses[index]
 
@@ -94,6 +94,10 @@ class MomentBins:
     @lazy
     def masses(self) -> Floats:
         return self.moments[:, 0].copy()
+
+    @lazy
+    def running_masses(self) -> Floats:
+        return self.masses.cumsum()
 
     @lazy
     def offsets(self) -> Floats:

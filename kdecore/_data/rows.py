@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._data.binning import bin_between, bin_moments, refine, rows_between
 from kdecore._data.boundary import Boundary
 from kdecore._data.counts import BinEdges, count_rows
@@ -27,7 +28,7 @@ from kdecore._kernels.functions import KernelFunction
 from kdecore._native.arrays import Array, Floats, lazy
 
 MAX_UNBINNED_ROWS = 2**14  # up to here, working on the rows is as quick as binning them first
-FINE_BINS_PER_BANDWIDTH = 64  # to a normal-reference one: enough for one an eighth as wide
+FINE_BINS_PER_BANDWIDTH = _native.rules.FINE_BINS_PER_BANDWIDTH
 MAX_SORTED_ROWS = 2**17  # a sketch keeps this many distinct values, and they sort in a millisecond
 MANY_REPEATS = 32  # among the rows looked at: float32's own rounding gives fewer
 PILE_REPEATS = 5  # times those of the fifth commonest value
@@ -109,6 +110,11 @@ class Rows(Dataset):
     @lazy
     def statistics(self) -> Statistics:
         return RowStatistics(self)
+
+    def plain_values(self) -> Floats | None:
+        if self.sample.weights is not None or self.n_points > MAX_UNBINNED_ROWS:
+            return None
+        return self._points.sorted().x[0]
 
     def moment_bins(self, step: float) -> MomentBins:
         return bin_moments(self.sample, power_of_two(step))
@@ -233,7 +239,7 @@ class LongStatistics(BinnedStatistics):
         if sample.weights is not None and sample.weight_kind == "sampling":
             margin *= sample.weights.max()
         targets = sample.total * QUARTILES[:, None] + [-margin, margin]
-        ends = np.searchsorted(np.cumsum(bins.masses), targets).clip(max=len(bins) - 1)
+        ends = bins.running_masses.searchsorted(targets).clip(max=len(bins) - 1)
         in_one_cell = (ends[:, 0] == ends[:, 1]).all()
         if in_one_cell and len(self.repeats) and (bins.variances[ends] < SINGLE_VALUE).all():
             return float(np.diff(bins.means[ends[:, 0]])[0])

@@ -11,7 +11,12 @@ from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 
 POINT_COSTS = {1: 2.0, 2: 10.0, 3: 100.0}  # nanoseconds a point, either way, by dimension
+NARROW_COSTS = {1: 2.0, 2: 4.0, 3: 16.0}  # the same, for splines of order 4 or less
 PIECE_QUERIES = 48  # to a node, from which it pays to work out each cell's polynomial first
+
+
+def point_cost(d: int, order: int) -> float:
+    return POINT_COSTS[d] if order == SPLINE_ORDER else NARROW_COSTS[d]
 
 
 def scatter(
@@ -31,7 +36,7 @@ def scatter(
             *points.part(rows), spline_basis(order), order, origin, step, margin, lattice
         )
 
-    cost = POINT_COSTS[points.d]
+    cost = point_cost(points.d, order)
     lattices = runner.fold(lambda: np.zeros(full), work, points.n, cost, 2 * math.prod(shape))
     return add_up(lattices).reshape(shape)
 
@@ -69,4 +74,4 @@ def interpolate(
             queries[:, rows], basis, order, origin, step, full, floor, under, out[rows]
         )
 
-    return out, sum(runner.map(work, len(out), POINT_COSTS[lattice.ndim]))
+    return out, sum(runner.map(work, len(out), point_cost(lattice.ndim, order)))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._data.dataset import Dataset
 from kdecore._data.heaps import NO_HEAPS, Heaps, find_heaps
 from kdecore._data.moment_bins import MomentBins
@@ -16,7 +17,7 @@ from kdecore._data.points import Points
 from kdecore._data.spans import Spans, run_starts, spans_of_cells, spans_of_rows
 from kdecore._native.arrays import Array, Floats, lazy
 
-IQR_OF_NORMAL = 1.349  # in standard deviations
+IQR_OF_NORMAL = _native.rules.IQR_OF_NORMAL
 MAX_CELL_SHARE = 0.005  # of the rows: five times what a normal density's peak puts in one
 MAX_OPENED_HEAPS = 4  # the greatest, which may be point masses
 QUARTILES = np.array([0.25, 0.75])

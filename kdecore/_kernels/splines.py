@@ -43,3 +43,11 @@ def spline_prefilter(order: int) -> Floats:
         taps = np.convolve(taps, [-0.25, 0.5, -0.25])
         taps[len(taps) // 2] += coefficient
     return taps
+
+
+@cache
+def spline_self_pair() -> Floats:
+    """The mean autocorrelation of one point's spline, over its offsets in a cell."""
+    nodes, weights = np.polynomial.legendre.leggauss(SPLINE_ORDER)
+    splines = np.vander((nodes + 1) / 2, SPLINE_ORDER, increasing=True) @ spline_basis(SPLINE_ORDER)
+    return weights / 2 @ np.array([np.convolve(spline, spline[::-1]) for spline in splines])

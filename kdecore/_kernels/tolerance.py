@@ -13,10 +13,11 @@ from functools import lru_cache
 import numpy as np
 
 from kdecore._kernels.functions import KernelFunction, PiecewisePolynomial
-from kdecore._kernels.splines import SPLINE_ORDER, spline_prefilter
+from kdecore._kernels.splines import SPLINE_ORDER, spline_basis, spline_prefilter
 from kdecore._native.arrays import Floats, lazy
 
 MAX_TOL = 1e-5  # the bounds below are the leading terms of series, and need small steps
+MAX_LOOSE_TOL = 1e-2  # for the methods of lower order, whose steps are still small here
 MIN_TOL = 1e-12  # below this, rounding in the cells and the lattice would show
 MIN_RELATIVE_SUM = 1e-9  # of the total weight: a lattice keeps relative accuracy down to here
 RELATIVE_REACH = math.sqrt(-2 * math.log(MIN_RELATIVE_SUM))  # the points that then matter: 6.4 h
@@ -50,11 +51,17 @@ class Tolerance:
     """Widths, in bandwidths, for one product of functions.
 
     The error is under `tol` times the largest sum or, if `relative`, under 100 `tol` times each
-    sum that is at least MIN_RELATIVE_SUM of the total weight.
+    sum that is at least MIN_RELATIVE_SUM of the total weight. `order` is that of the splines.
     """
 
-    def __init__(self, functions: tuple[KernelFunction, ...], tol: float, relative: bool) -> None:
-        self.functions, self.tol, self.relative = functions, tol, relative
+    def __init__(
+        self,
+        functions: tuple[KernelFunction, ...],
+        tol: float,
+        relative: bool,
+        order: int = SPLINE_ORDER,
+    ) -> None:
+        self.functions, self.tol, self.relative, self.order = functions, tol, relative, order
 
     def _steepness(self, order: int) -> float:
         # Neighbouring ties add their errors: half as much again covers that. An integral borrows
@@ -105,8 +112,8 @@ class Tolerance:
         """The lattice's step. A spline folds frequency w onto 2 pi / step - w."""
         folds = 4 * len(self.functions)  # two a stage, scatter and interpolation, on each axis
         if self.relative:
-            return 2 * math.pi / (RELATIVE_REACH * (folds / (30 * self.tol)) ** (1 / SPLINE_ORDER))
-        margin = (folds * self._steepness(SPLINE_ORDER) * 2 / self.tol) ** (1 / SPLINE_ORDER)
+            return 2 * math.pi / (RELATIVE_REACH * (folds / (30 * self.tol)) ** (1 / self.order))
+        margin = (folds * self._steepness(self.order) * 2 / self.tol) ** (1 / self.order)
         return 2 * math.pi / (ALIASED_FREQUENCY + margin)
 
     @lazy
@@ -120,7 +127,7 @@ class Tolerance:
 
         An integral's taps are its differences, which go over running totals of the mass.
         """
-        prefilter = spline_prefilter(2 * SPLINE_ORDER)
+        prefilter = spline_prefilter(2 * self.order)
         half = self.radius + len(prefilter) // 2
         u = np.arange(half, -half - 1, -1) * self.lattice_step
         rows = []
@@ -130,6 +137,12 @@ class Tolerance:
                 values -= function((u - function.side * self.lattice_step) * function.width)
             rows.append(np.convolve(values, prefilter, "valid"))
         return rows
+
+    @lazy
+    def packed(self) -> Floats:
+        """The lattice of one column, as the row that src/line.pxd reads."""
+        header = [self.lattice_step, self.radius]
+        return np.concatenate([header, spline_basis(SPLINE_ORDER).ravel(), *self.taps])
 
 
 tolerance_for = lru_cache(maxsize=256)(Tolerance)

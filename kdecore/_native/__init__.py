@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from kdecore._native import binning_baseline as binning
     from kdecore._native import blend_baseline as blend
     from kdecore._native import cells_baseline as cells
+    from kdecore._native import chain_baseline as chain
     from kdecore._native import convolution_baseline as convolution
     from kdecore._native import direct_baseline as direct
     from kdecore._native import grid_baseline as grid
     from kdecore._native import mesh_baseline as mesh
     from kdecore._native import quadratic_baseline as quadratic
+    from kdecore._native import rules_baseline as rules
     from kdecore._native import splines_baseline as splines
     from kdecore._native import sweep_baseline as sweep
     from kdecore._native import tree_baseline as tree
@@ -35,11 +37,13 @@ __all__ = [
     "binning",
     "blend",
     "cells",
+    "chain",
     "convolution",
     "direct",
     "grid",
     "mesh",
     "quadratic",
+    "rules",
     "splines",
     "sweep",
     "tree",

@@ -13,20 +13,17 @@ from functools import lru_cache
 import numpy as np
 
 from kdecore._data.points import Points
-from kdecore._data.scatter import scatter
+from kdecore._data.scatter import point_cost, scatter
 from kdecore._input.box import Box
 from kdecore._kernels.functions import KernelFunction
 from kdecore._kernels.splines import SPLINE_ORDER
-from kdecore._kernels.tolerance import tolerance_for
+from kdecore._kernels.tolerance import MAX_LOOSE_TOL, tolerance_for
 from kdecore._native.arrays import Floats
 from kdecore._native.filters import correlate_by_fft
-from kdecore._sums.lattice import MAX_LATTICE_NODES, SPARE_COST, Lattice
+from kdecore._sums.lattice import MAX_LATTICE_NODES, MIN_LOOSE_TOL, SPARE_COST, Lattice
 from kdecore._sums.placement import FREE_NODES, Spacing
 from kdecore._sums.problem import MAX_LATTICE_AXES, SETUP_COST, Evaluator, Job, SumProblem
 
-MIN_COMPETITIVE_TOL = 1e-4  # below this its lattice is always far larger than that of `Lattice`
-MAX_FFT_TOL = 1e-2  # beyond this the terms of fourth order would count
-BINNING_COSTS = {1: 2.0, 2: 6.0, 3: 25.0}  # nanoseconds to bin or read a point, by dimension
 FFT_NODE_COST = 12  # nanoseconds for a node along one axis, there and back
 CHORD_BIAS, CUBIC_SPLINE_BIAS = 1 / 16, 1 / 6  # times step**2 and the second derivative
 KINK_ERROR = (
@@ -65,7 +62,7 @@ class Fft(Lattice):
 
     @staticmethod
     def suits(problem: SumProblem) -> bool:
-        wanted = problem.method == "fft" or problem.asked_tol >= MIN_COMPETITIVE_TOL
+        wanted = problem.method == "fft" or problem.asked_tol >= MIN_LOOSE_TOL
         if not wanted or problem.exact or problem.folded_axes:
             return False
         functions, d = problem.product.functions, problem.data.d
@@ -73,7 +70,7 @@ class Fft(Lattice):
 
     def __init__(self, problem: SumProblem, job: Job) -> None:
         Evaluator.__init__(self, problem, job)
-        product, d, tol = problem.product, problem.data.d, min(problem.asked_tol, MAX_FFT_TOL)
+        product, d, tol = problem.product, problem.data.d, min(problem.asked_tol, MAX_LOOSE_TOL)
         # A quarter is left for cutting the kernel off, and cells need under half of their own.
         budget = 0.75 * tol - (problem.tol / 2 if problem.cell_width else 0)
         self._step = binning_step(product.functions, budget)
@@ -87,14 +84,14 @@ class Fft(Lattice):
         self.box = self._around_queries(self.reached)
         nodes = self.spacing.nodes(self.box) if self.box else 0
         if self.box and nodes <= MAX_LATTICE_NODES:
-            points_cost = (self.points.n + job.m) * BINNING_COSTS[d]
+            points_cost = (self.points.n + job.m) * point_cost(d, self.order)
             self.cost = SETUP_COST + points_cost + nodes * d * FFT_NODE_COST
         elif self.box and problem.method == "fft":
             raise ValueError(
                 f'method="fft" cannot keep tol={problem.asked_tol:g} here: that takes a step of '
                 f"{self._step:.2g} bandwidths, and {nodes:.2g} nodes to cover these points, "
                 f"past the limit of {MAX_LATTICE_NODES:,}. Pass a looser tol (up to "
-                f'{MAX_FFT_TOL:g}), a narrower range or method="auto".'
+                f'{MAX_LOOSE_TOL:g}), a narrower range or method="auto".'
             )
 
     def _around_queries(self, reached: Box) -> Box | None:

@@ -13,20 +13,29 @@ from kdecore._input.box import Box
 from kdecore._kernels.functions import KernelFunction
 from kdecore._kernels.tolerance import GAUSSIAN_UNDERFLOW_RADIUS, tail_step
 from kdecore._native.arrays import Floats, lazy
+from kdecore._sums.chain import chained_sums
 from kdecore._sums.direct import Direct, Tree, direct_cost, kept_tree, tree_cost
 from kdecore._sums.fft import Fft
-from kdecore._sums.lattice import Lattice
+from kdecore._sums.lattice import CubicLattice, Lattice
 from kdecore._sums.near_sums import KDTree, LeftOut, sum_at
 from kdecore._sums.problem import MAX_LATTICE_AXES, SETUP_COST, Evaluator, Job, Method, SumProblem
 from kdecore._sums.scatter_grid import GridScatter
 from kdecore._sums.sweep import Sweep
 
-EVALUATORS: tuple[type[Evaluator], ...] = (Direct, Tree, Lattice, Fft, Sweep, GridScatter)
+EVALUATORS: tuple[type[Evaluator], ...] = (
+    Direct,
+    Tree,
+    Lattice,
+    CubicLattice,
+    Fft,
+    Sweep,
+    GridScatter,
+)
 # The evaluators that a `method` asks for. They do any job that one of them can.
 PREFERRED: dict[str, tuple[type[Evaluator], ...]] = {
     "auto": (),
     "direct": (Direct,),
-    "binned": (Lattice, Sweep, GridScatter),
+    "binned": (Lattice, CubicLattice, Sweep, GridScatter),
     "fft": (Fft,),
 }
 MAX_WINDOWS = 64  # lattices for one job, after which the rest of its queries get a tree
@@ -64,11 +73,15 @@ class KernelSum:
     ) -> None:
         self.data, self.problem = data, SumProblem(data, functions, h, method, tol, reflect)
         self.product, self.tol = self.problem.product, self.problem.tol
-        self._kinds = [kind for kind in EVALUATORS if kind.suits(self.problem)]
+        self._may_chain = data.d == 1 and method == "auto" and not self.product.side
         self._divisors = [width for width, p in zip(h, powers, strict=True) for _ in range(p)]
         self.scale = 1 / data.total
         for divisor in self._divisors:  # one at a time, as their product could overflow
             self.scale /= divisor
+
+    @lazy
+    def _kinds(self) -> list[type[Evaluator]]:
+        return [kind for kind in EVALUATORS if kind.suits(self.problem)]
 
     @lazy
     def log_scale(self) -> float:
@@ -92,6 +105,11 @@ class KernelSum:
 
     def at(self, queries: Floats) -> Floats:
         """Values at (d, m) queries, within `tol` of the largest value."""
+        if (
+            self._may_chain
+            and (sums := chained_sums(self.problem, queries, self.scale)) is not None
+        ):
+            return sums
         if self.data.d > MAX_LATTICE_AXES and not (self.product.signed or self.product.side):
             return np.exp(self.log_at(queries))  # the scale alone could underflow
         return self._do(Job(self.scale, queries))

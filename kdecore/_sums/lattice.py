@@ -8,11 +8,11 @@ import numpy as np
 
 from kdecore._data.boundary import Boundary
 from kdecore._data.points import Points
-from kdecore._data.scatter import POINT_COSTS, interpolate, scatter
+from kdecore._data.scatter import interpolate, point_cost, scatter
 from kdecore._input.axes import strided_subsample
 from kdecore._input.box import Box
 from kdecore._kernels.splines import SPLINE_ORDER, spline_prefilter
-from kdecore._kernels.tolerance import MIN_RELATIVE_SUM, tolerance_for
+from kdecore._kernels.tolerance import MAX_LOOSE_TOL, MIN_RELATIVE_SUM, tolerance_for
 from kdecore._native.arrays import Floats, lazy
 from kdecore._native.filters import TAP_COST, correlate
 from kdecore._native.threads import SERIAL
@@ -26,6 +26,7 @@ FORCED_NODES = {1: 2**15, 2: 2**18, 3: 2**21}  # allowed under method="binned", 
 SPARE_COST = (
     0.25  # the share of its cost that a call adds to get a lattice that later calls can use
 )
+MIN_LOOSE_TOL = 1e-4  # below this, a lattice of lower order is always far the larger
 MIN_CORE_SHARE = 0.9  # of the queries that the data's own box must hold, to be used for them
 
 
@@ -46,23 +47,29 @@ class Lattice(Evaluator):
     def __init__(self, problem: SumProblem, job: Job) -> None:
         super().__init__(problem, job)
         product, d = problem.product, problem.data.d
-        self.tolerance = tolerance_for(product.functions, problem.tol, job.relative)
+        self.tolerance = tolerance_for(product.functions, self._tol, job.relative, self.order)
         self.radius, self.reach = self.tolerance.radius, (product.h * self.tolerance.reach).tolist()
         self.spacing = Spacing(
             product.h * self.tolerance.lattice_step, 2 * self.radius + SPLINE_ORDER + 1
         )
         node_cost = 1.5 + d * (0.5 + 2 * self.radius * TAP_COST)
         n, m = self.points.n, job.m
-        fixed_cost = SETUP_COST + (n + m) * POINT_COSTS[d]
+        fixed_cost = SETUP_COST + (n + m) * point_cost(d, self.order)
         rival = min(direct_cost(n, m, product), tree_cost(n, m, product, self.points.ordered))
         max_nodes = (rival - fixed_cost) / node_cost
         if problem.method == "binned":
             max_nodes = max(max_nodes, FORCED_NODES[d])
         self.reached = problem.reached(self.points, self.reach)
-        self.box = self._place(min(max_nodes, MAX_LATTICE_NODES), n * POINT_COSTS[d] / node_cost)
+        self.box = self._place(
+            min(max_nodes, MAX_LATTICE_NODES), n * point_cost(d, self.order) / node_cost
+        )
         self.cost = math.inf
         if self.box:
             self.cost = (fixed_cost + self.spacing.nodes(self.box) * node_cost) * self._windows()
+
+    @property
+    def _tol(self) -> float:
+        return self.problem.tol
 
     def _windows(self) -> float:
         """How many such lattices a grid needs. Other queries left over are few, or are crowded."""
@@ -154,7 +161,7 @@ class Lattice(Evaluator):
             points, unit = self._gathered(start, shape), np.ones(len(shape))
             values = scatter(points, np.zeros(len(shape)), unit, shape, self.runner, radius)
         else:
-            values = scatter(self.points, start, step, shape, self.runner, radius)
+            values = scatter(self.points, start, step, shape, self.runner, radius, self.order)
         for axis, taps in enumerate(self.tolerance.taps):
             scale = self.job.scale if axis == 0 else 1.0
             if axis in problem.folded_axes:
@@ -195,6 +202,28 @@ class Lattice(Evaluator):
         table = from_zero.kernel_matrix(function, targets, sources, self.problem.h[axis], reach)
         table = table[:-1] - table[-1] if function.side else table[:-1]
         return correlate(correlate(table, prefilter, 0, SERIAL), prefilter, 1, SERIAL)
+
+
+class CubicLattice(Lattice):
+    """For a loose tolerance: a point then meets 4 nodes on each axis in place of 8."""
+
+    keeps_relative_accuracy = False
+    order = 4
+
+    @staticmethod
+    def suits(problem: SumProblem) -> bool:
+        is_plain = not (problem.folded_axes or problem.product.side)
+        is_loose = problem.asked_tol >= MIN_LOOSE_TOL
+        return problem.suits_lattice and problem.data.d > 1 and is_plain and is_loose
+
+    def __init__(self, problem: SumProblem, job: Job) -> None:
+        self.cost = math.inf
+        if not job.relative:
+            super().__init__(problem, job)
+
+    @property
+    def _tol(self) -> float:
+        return min(self.problem.asked_tol, MAX_LOOSE_TOL)
 
 
 class BuiltLattice:

@@ -7,21 +7,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._data.boundary import fold_kernel, pair_sets, reflect_points
 from kdecore._data.dataset import Dataset
 from kdecore._data.points import Points
-from kdecore._data.rows import FINE_BINS_PER_BANDWIDTH
-from kdecore._data.scatter import scatter
 from kdecore._kernels.functions import KernelFunction, PiecewisePolynomial
-from kdecore._kernels.splines import SPLINE_ORDER, spline_basis, spline_prefilter
+from kdecore._kernels.splines import SPLINE_ORDER, spline_basis, spline_prefilter, spline_self_pair
 from kdecore._native.arrays import Floats
-from kdecore._native.filters import correlate
 from kdecore._sums.near_sums import sum_over_pairs
 from kdecore._sums.sweep import sweep
 
-TABLE_RATIO = 4  # of the widest to the narrowest bandwidth that one table of distances serves
-PAIR_REACH = 9.5  # bandwidths at which even a Gaussian's 14th derivative is negligible
-BLOCK_NODES = 2**15  # of a block of the lattice, so that it stays in cache
 POINT_SLACK = 1e-7  # of `Dataset.points`: below the lattice's own error
 
 Functions = Sequence[KernelFunction]  # one for each column
@@ -82,20 +77,14 @@ class LatticePairs(PairSums):
     def __init__(self, data: Dataset, units: Sequence[float], is_rounded: bool) -> None:
         super().__init__(data, units)
         self.is_rounded = is_rounded
-        # The table that starts here needs points an eighth as far apart: the data's fine bins.
-        self._narrowest = units[0] * self.n**-0.2 * 8 / FINE_BINS_PER_BANDWIDTH
-        self._tables: dict[tuple[int, bool], tuple[Floats, Floats]] = {}
+        self._tables: dict[tuple[float, bool], tuple[Floats, Floats]] = {}
 
     def _sum(self, functions: Functions, h: list[float]) -> float:
         (function,), (width,) = functions, h
         is_compact = function.is_compact
         if is_compact and (self.is_rounded or not self.data.statistics.cell_width):
             return self._swept(function, width)
-        level = math.floor(math.log(width * function.width / self._narrowest, TABLE_RATIO))
-        if (level, is_compact) not in self._tables:
-            tabulate = self._kinked_table if is_compact else self._smooth_table
-            self._tables[level, is_compact] = tabulate(self._narrowest * TABLE_RATIO**level)
-        distances, weights = self._tables[level, is_compact]
+        distances, weights = self.table(width * function.width, is_compact)
         if not is_compact:
             return float(function.table(distances[:1], distances, width)[0] @ weights)
         # Integrating by parts twice moves the function's kinks onto the weights, which are smooth.
@@ -107,6 +96,14 @@ class LatticePairs(PairSums):
         others += steps * weights[0] * 2 * function.tail.centre
         return float(others) + self.data.total**2 / self.n * function.centre
 
+    def table(self, h: float, is_compact: bool) -> tuple[Floats, Floats]:
+        """Distances, and the weight of the pairs at each, that serve this bandwidth."""
+        narrowest = _native.rules.narrowest_served(h, self.units[0], self.n)
+        if (narrowest, is_compact) not in self._tables:
+            tabulate = self._kinked_table if is_compact else self._smooth_table
+            self._tables[narrowest, is_compact] = tabulate(narrowest)
+        return self._tables[narrowest, is_compact]
+
     def _swept(self, function: KernelFunction, h: float) -> float:
         """Exact for kinked functions on rows, or on cells that each hold one tied value."""
         points = self.data.statistics.points
@@ -117,14 +114,15 @@ class LatticePairs(PairSums):
         return float(np.einsum("i,i", sums, points.masses))
 
     def _smooth_table(self, narrowest: float) -> tuple[Floats, Floats]:
-        step, lags = narrowest / 4, math.ceil(4 * TABLE_RATIO * PAIR_REACH)
+        step, lags = narrowest / _native.rules.TABLE_STEPS, _native.rules.TABLE_LAGS
         points = self.data.points(narrowest / 8, POINT_SLACK)
         weights = self._lags(points, step, lags, 2 * SPLINE_ORDER, 0)
         weights[1:] *= 2  # for the pairs in the other order
         return np.arange(len(weights)) * step, weights
 
     def _kinked_table(self, narrowest: float) -> tuple[Floats, Floats]:
-        step, lags = narrowest / 32, 32 * TABLE_RATIO * 2 + 2  # K * K reaches 2 bandwidths
+        step = narrowest / 32
+        lags = 32 * _native.rules.TABLE_RATIO * 2 + 2  # K * K reaches 2 bandwidths
         own = self.data.total**2 / self.n  # a row with itself is a spike, so it is kept apart
         # Summing by parts joins the weights with straight lines: one more spline, of order 2.
         order = 2 * SPLINE_ORDER + 2
@@ -135,55 +133,11 @@ class LatticePairs(PairSums):
         """The weight of ordered pairs at 0 to `lags` steps, less `own` at distance 0."""
         prefilter = spline_prefilter(order)
         half = lags + len(prefilter) // 2
-        weights = np.zeros(2 * half + 1)
-        weights[half - SPLINE_ORDER + 1 : half + SPLINE_ORDER] -= own * _SELF_PAIR
+        weights, found = np.zeros(2 * half + 1), np.empty(2 * half + 1)
+        weights[half - SPLINE_ORDER + 1 : half + SPLINE_ORDER] -= own * spline_self_pair()
+        basis, self_pair = spline_basis(SPLINE_ORDER), spline_self_pair()[SPLINE_ORDER - 1 :]
         for factor, part in pair_sets(points.sorted(), self.data.boundaries, [lags * step]):
-            weights += factor * _smoothed_lags(part.sorted(), step, half, self.data)
+            part = part.sorted()
+            _native.rules.smoothed_lags(part.x[0], part.weights, step, basis, self_pair, found)
+            weights += factor * found
         return np.convolve(weights, prefilter, "valid")[lags:].copy()
-
-
-def _smoothed_lags(points: Points, step: float, half: int, data: Dataset) -> Floats:
-    """The weight of ordered pairs at -half to half steps, as two splines smooth it."""
-    # Gaps past the kernel's reach are shortened to it, so that outliers cost nothing.
-    gaps = np.minimum(np.diff(points.x[0]), (half + SPLINE_ORDER) * step) / step
-    positions = np.zeros(points.n)
-    np.cumsum(gaps, out=positions[1:])
-    weights = np.zeros(2 * half + 1)
-    # A point with no neighbour in reach pairs only with itself.
-    far = np.concatenate([[True], gaps > half + SPLINE_ORDER - 1, [True]])
-    alone = far[:-1] & far[1:]
-    masses = points.masses
-    if np.count_nonzero(alone) > 16:
-        weights[half - SPLINE_ORDER + 1 : half + SPLINE_ORDER] = (
-            np.square(masses[alone]).sum() * _SELF_PAIR
-        )
-        positions = (positions - np.cumsum(alone) * (half + SPLINE_ORDER))[~alone]
-        masses = masses[~alone]
-    if len(positions):
-        weights += _autocorrelation(positions - positions[0], masses, half, data)
-    return weights
-
-
-def _autocorrelation(positions: Floats, masses: Floats, half: int, data: Dataset) -> Floats:
-    """Lags -half to half of the lattice on which ascending points are spread, block by block."""
-    lags = np.zeros(half + 1)
-    length = int(positions[-1]) + SPLINE_ORDER
-    for start in range(0, length, BLOCK_NODES):
-        size = min(BLOCK_NODES, length - start)
-        rows = slice(*np.searchsorted(positions, [start - SPLINE_ORDER, start + size + half]))
-        part = Points(positions[None, rows], masses[rows])
-        origin = np.array([start - SPLINE_ORDER], dtype=float)
-        shape = [size + half + 2 * SPLINE_ORDER]
-        lattice = scatter(part, origin, np.ones(1), shape, data.runner)[SPLINE_ORDER:-SPLINE_ORDER]
-        lags += correlate(lattice, lattice[:size], 0, data.runner)
-    return np.concatenate([lags[:0:-1], lags])
-
-
-def _self_pair() -> Floats:
-    """The mean autocorrelation of one point's spline, over its offsets in a cell."""
-    nodes, weights = np.polynomial.legendre.leggauss(SPLINE_ORDER)
-    splines = np.vander((nodes + 1) / 2, SPLINE_ORDER, increasing=True) @ spline_basis(SPLINE_ORDER)
-    return weights / 2 @ np.array([np.convolve(spline, spline[::-1]) for spline in splines])
-
-
-_SELF_PAIR = _self_pair()

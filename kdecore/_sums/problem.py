@@ -76,6 +76,8 @@ class SumProblem:
     @lazy
     def folded(self) -> ProductKernel:
         """The product with every image inside it, for sums over the data alone."""
+        if not self.bounded:
+            return self.product
         return fold_kernel(self.product.functions, self.h, self.boundaries)
 
     @lazy
@@ -123,6 +125,16 @@ class SumProblem:
     def sorted_rows(self) -> Points:
         """The finest points of one column, with their images, in ascending order."""
         return self.with_images(self.data.points().sorted()).sorted()
+
+    @lazy
+    def chain_arguments(
+        self,
+    ) -> tuple[Floats, Floats | None, Floats, Floats, Floats | None, float, float, float]:
+        """The problem of one column, as src/chain.pyx takes it."""
+        points, product = self.cell_points(self.cell_width), self.folded
+        (function,), plan = product.functions, self.tolerance.packed if self.suits_lattice else None
+        kernel = function.packed, product.packed_images, plan, product.h.item(), function.height
+        return points.x, points.weights, *kernel, product.cost
 
     def clip(self, sums: Floats) -> Floats:
         """Rounding must not make a sum of positive terms negative."""

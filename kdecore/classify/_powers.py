@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp, softmax
 
+from kdecore import _native
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.automatic import SMALL_SAMPLE, TINY_SAMPLE
-from kdecore._stats.bandwidth.dispersion import ramp
 from kdecore.classify._trial import Trial
 
 MAX_NAIVE_POWER = 1.0  # so that `smoothing` still bounds what one feature can do
@@ -31,7 +31,7 @@ def choose_powers(terms: Floats, trial: Trial, highest: float) -> Floats:
     A handful of rows cannot bear anything out, however far apart the classes are. They keep the
     textbook's power of 1.
     """
-    trust = ramp(trial.counts.sum(), TINY_SAMPLE, SMALL_SAMPLE)
+    trust = _native.rules.ramp(trial.counts.sum(), TINY_SAMPLE, SMALL_SAMPLE)
     return trust * _posterior_powers(terms, trial, highest) + (1 - trust)
 
 

@@ -20,6 +20,7 @@ SWEEP = {
     "Direct": (ALL, {1: TIGHT, 2: TIGHT, 4: TIGHT}),
     "Tree": (ALL, {1: TIGHT, 2: TIGHT, 3: TIGHT}),
     "Lattice": (GAUSSIANS, {1: TIGHT, 2: TIGHT, 3: TIGHT[:2]}),
+    "CubicLattice": (GAUSSIANS, {2: (1e-2, 1e-3, 1e-4), 3: (1e-2, 1e-3)}),
     "Sweep": ([*KINKED, ("uniform", 2)], {1: TIGHT}),
     "GridScatter": (ALL, {2: TIGHT, 3: TIGHT}),
     "Fft": ([*GAUSSIANS, *KINKED], {1: (1e-2, 1e-3, 1e-5)}),
@@ -93,6 +94,19 @@ def test_binning_keeps_its_tolerance_on_the_worst_data(kernel, tol):
         assert_allclose(values, exact, rtol=0, atol=tol * exact.max())
 
 
+@pytest.mark.parametrize("kernel", GAUSSIANS, ids=str)
+@pytest.mark.parametrize("tol", [1e-2, 1e-3, 1e-4])
+def test_cubic_splines_keep_their_tolerance_on_the_worst_data(kernel, tol, build, monkeypatch):
+    monkeypatch.setitem(kernel_sum.PREFERRED, "binned", (EVALUATORS["CubicLattice"],))
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 3, (4000, 2))
+    for gap in (0.0, 0.5, 1.0, 1.73, 2.0):
+        data = rng.normal(0, 0.1, (3, 2)) + gap * np.array([[-1], [0], [1]])
+        exact = oracle.pdf(data, x, 1, *kernel)
+        values = kc.KDE(data, 1, kernel=kc.Kernel(*kernel), method="binned", tol=tol).pdf(x)
+        assert_allclose(values, exact, rtol=0, atol=tol * exact.max())
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -131,11 +145,11 @@ def test_binning_says_why_it_cannot(d, options, reason):
         kc.density(data, 0.2, method="fft", **options)
 
 
-def test_auto_bins_linearly_where_that_is_cheapest(chosen):
+def test_a_loose_tolerance_takes_splines_of_lower_order(chosen):
     data = oracle.normal(300_000, 2)
     kc.density(data, 0.5, 32, tol=1e-2)
     kc.density(data, 0.5, 32)
-    assert chosen == ["Fft", "Lattice"]
+    assert chosen == ["CubicLattice", "Lattice"]
 
 
 @pytest.mark.parametrize(("kind", "d"), [("normal", 1), ("normal", 2), ("cauchy", 2)])
@@ -144,8 +158,9 @@ def test_a_lattice_is_built_once(kind, d, monkeypatch):
     monkeypatch.setattr(lattice.Lattice, "_smooth", lambda *both: built.append(1) or smooth(*both))
     data = oracle.HARD_DATA[kind](200_000 * d).reshape(-1, d)
     kde = kc.KDE(data, 0.2)
-    for start in (0, 2000, 4000):
-        kde.pdf(data[start : start + 2000])
+    size = 2000 if d > 1 else 40_000  # a shorter job in one column needs no lattice to be kept
+    for start in (0, size, 2 * size):
+        kde.pdf(data[start : start + size])
     assert len(built) == 1
 
 

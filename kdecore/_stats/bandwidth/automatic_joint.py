@@ -6,20 +6,19 @@ from typing import Literal
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._kernels.functions import NORMAL
 from kdecore._native.arrays import Floats, lazy
 from kdecore._stats.bandwidth.automatic import (
-    MAX_TINY_SPREAD,
     SMALL_SAMPLE,
     TINY_SAMPLE,
     gaussian_bandwidth,
 )
 from kdecore._stats.bandwidth.column import GAUSSIAN
 from kdecore._stats.bandwidth.criteria import normal_factor
-from kdecore._stats.bandwidth.dispersion import ramp
 from kdecore._stats.bandwidth.guards import COLLINEAR, require_independent, within_limits
+from kdecore._stats.bandwidth.joint_plugin import joint_plugin, plugin_matrix
 from kdecore._stats.bandwidth.likelihood import Subsample
-from kdecore._stats.bandwidth.plugin import joint_plugin, plugin_matrix
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem
 from kdecore._stats.bandwidth.regular import RegularColumn, regularise
 from kdecore._stats.bandwidth.regular_table import regular_rows
@@ -99,7 +98,9 @@ class RegularTable:
     def _scott(self) -> Floats:
         """Scott's rule, for a few rows."""
         spreads = np.array([column.statistics.sd for column in self.problem.columns]) / self.units
-        return spreads.clip(max=MAX_TINY_SPREAD) * self.problem.n ** (-1 / (self.problem.d + 4))
+        return spreads.clip(max=_native.rules.MAX_TINY_SPREAD) * self.problem.n ** (
+            -1 / (self.problem.d + 4)
+        )
 
     @lazy
     def subsample(self) -> Subsample:
@@ -115,7 +116,7 @@ class RegularTable:
             h = joint_plugin(problem)
         else:
             h = self.subsample.best_bandwidths(np.ones(problem.d), problem.floors)
-        trust = ramp(problem.n, TINY_SAMPLE, SMALL_SAMPLE)
+        trust = _native.rules.ramp(problem.n, TINY_SAMPLE, SMALL_SAMPLE)
         h = h**trust * self._scott ** (1 - trust)
         # A rounding floor is left to `within_limits`, which names it.
         is_rounding = self.floors <= [column.floor for column in problem.columns]
@@ -148,7 +149,7 @@ class RegularTable:
         """From 0, where a bandwidth for each column will do, to 1."""
         if not self._has_rows_enough or (least := _least_eigenvalue(covariance)) < COLLINEAR:
             return 0.0
-        return 1 - ramp(least, *limits)
+        return 1 - _native.rules.ramp(least, *limits)
 
     def as_selection(self, matrix: Floats) -> Selection:
         matrix = matrix * np.outer(self.units, self.units)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import WHOLE_LINE, Domain
 from kdecore._data.statistics import IQR_OF_NORMAL, Ties
@@ -10,10 +11,8 @@ from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Array, Floats, lazy
 
 GAUSSIAN = Kernel()
-FLOOR_STEPS = 0.6  # a Gaussian this many rounding steps wide ripples by 0.16%
-NARROWEST = 1e-14  # of the scale: float64 resolves no more
+FLOOR_STEPS, NARROWEST = _native.rules.FLOOR_STEPS, _native.rules.NARROWEST
 MIN_SIZE = 1.5  # an effective n below this has no spread to speak of
-FREQUENT = 0.05  # of the third highest count: rarer values may be strays off the rounding grid
 POINT_MASS_RATIO = 10  # to the third highest count, which rounding a smooth density stays under
 MIN_DISTINCT = 5  # with fewer values the data are discrete, and none of them stands out
 
@@ -113,7 +112,6 @@ class ColumnFacts:
 
 def rounding_grid(values: Floats, counts: Floats) -> tuple[float, Array]:
     """The usual gap between the frequent ones of some distinct values, and which those are."""
-    frequent = counts >= FREQUENT * np.sort(counts)[-3:][0]
-    gaps = np.sort(np.diff(values[frequent]))
-    # The lower median: one outlier cannot set it.
-    return float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else 0.0, frequent
+    work_space = np.empty(len(values)), np.empty(len(values), np.intp)
+    step, least = _native.rules.rounding_grid(values, counts, *work_space)
+    return step, counts >= least

@@ -47,6 +47,10 @@ def for_kernel(problem: SelectionProblem, h: float) -> float:
     return direct_plugin(problem, scale=h / problem.reference)
 
 
+def rounding_note(h: float, step: float) -> str:
+    return f", raised to {h / step:.2g} x the rounding step of {step:g}"
+
+
 def within_limits(problem: SelectionProblem, found: Selection) -> Selection:
     """Hold each bandwidth between its column's rounding floor and flat ceiling."""
     widths, notes, several = [], "", problem.d > 1
@@ -55,7 +59,7 @@ def within_limits(problem: SelectionProblem, found: Selection) -> Selection:
         h = min(h, column.flat * problem.to_kernel)
         if h <= floor and column.step:
             h = floor
-            notes += f", raised to {h / column.step:.2g} x the rounding step of {column.step:g}"
+            notes += rounding_note(h, column.step)
             notes += f" in {column.label}" if several else ""
         elif h <= floor and several:
             h = problem.reference * problem.to_kernel * unit

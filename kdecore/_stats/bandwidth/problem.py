@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kdecore import _native
 from kdecore._data.covariance import robust_covariance
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import WHOLE_LINE, Domain
@@ -15,12 +16,13 @@ from kdecore._input.checks import check_bandwidth
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Floats, lazy
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
+from kdecore._stats.bandwidth.compiled import compiled_column
 from kdecore._stats.bandwidth.criteria import normal_factor
 from kdecore._sums.joint_pairs import choose_pair_sums
 from kdecore._sums.pairs import PairSums
 from kdecore._sums.problem import Method
 
-OVERSMOOTHED = 1.144  # 3 * (R(K) / 35)**0.2: times sd * n**-0.2, the widest best bandwidth
+OVERSMOOTHED = _native.rules.OVERSMOOTHED
 
 
 class SelectionProblem:
@@ -66,6 +68,11 @@ class SelectionProblem:
         return np.array([column.floor for column in self.columns]) / self.units
 
     # Of one column, as `column` and `unit` are
+
+    @lazy
+    def compiled(self) -> _native.rules.Column:
+        """The column for the plug-in rules, which are compiled."""
+        return compiled_column(self.column, self.pairs)
 
     @lazy
     def scale(self) -> float:

@@ -18,11 +18,10 @@ from kdecore._input.sample import Sample
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import (
     FLOOR_STEPS,
-    GAUSSIAN,
     NARROWEST,
     ColumnFacts,
 )
-from kdecore._stats.bandwidth.dispersion import estimate_dispersion, tie_multiplicity
+from kdecore._stats.bandwidth.compiled import compiled_column
 from kdecore._stats.bandwidth.heaping import (
     are_point_masses,
     are_rounding,
@@ -31,9 +30,6 @@ from kdecore._stats.bandwidth.heaping import (
 )
 
 MAX_HEAPED_SHARE = 0.95  # beyond this the data are rounded, and the other rows are strays
-BURSTS_PER_BANDWIDTH = 16  # rows closer than this, to a normal reference, count as one burst
-MAX_BURST_WIDTH = 0.7  # of that reference: any wider, and the density's own shape looks like bursts
-MIN_DISPERSION = 1.25  # a smaller one would widen the bandwidth by under 5%
 
 
 class RegularColumn(NamedTuple):
@@ -73,17 +69,13 @@ def regularise(column: ColumnFacts) -> RegularColumn:
     step = max(column.step, transformed_step(original))
     floor = max(floor, FLOOR_STEPS * step if step > column.step else 0)
 
-    reference = GAUSSIAN.normal_reference * column.rough_scale * column.n**-0.2
     cells = 4 * original.statistics.cell_width  # on which a cubic is as good as the rows
-    width = max(reference / BURSTS_PER_BANDWIDTH, step, heap_step, cells)
-    dispersion = 1.0
-    if width <= MAX_BURST_WIDTH * reference:
-        dispersion = estimate_dispersion(
-            column, width, tie_multiplicity(original, heaps.counts[is_point_mass])
-        )
-    if dispersion < MIN_DISPERSION:
-        dispersion = 1.0
-    else:
+    dispersion, width = compiled_column(column).find_bursts(
+        column.statistics.median,
+        max(step, heap_step, cells),
+        _tie_multiplicity(original, heaps.counts[is_point_mass]),
+    )
+    if dispersion > 1:
         note += f", counting {dispersion:,.1f} rows as one, as they come in repeats"
         column = _reweighted(column, column.statistics.points.masses, column.n / dispersion, 0.0)
         floor = max(floor, width)
@@ -91,6 +83,16 @@ def regularise(column: ColumnFacts) -> RegularColumn:
     return RegularColumn(
         column, floor, heap_step, dispersion, note, point_masses, rounding, for_heaps
     )
+
+
+def _tie_multiplicity(column: ColumnFacts, point_masses: Floats) -> float:
+    """The mean over the rows of how many rows equal each, point masses apart."""
+    ties = column.statistics.ties
+    if ties is None or ties.min_gap:
+        return 1.0
+    others = ~np.isin(ties.counts, point_masses)
+    counts, tied = ties.counts[others], ties.single[others]
+    return float(np.where(tied, counts, 1) @ counts / max(counts.sum(), 1))
 
 
 def _reweighted(

@@ -11,6 +11,7 @@ from kdecore._input.checks import check_choice
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth import crossval, guards, plugin
 from kdecore._stats.bandwidth.column import FLOOR_STEPS, GAUSSIAN, ColumnFacts
+from kdecore._stats.bandwidth.joint_plugin import MAX_PLUGIN_COLUMNS, joint_plugin, plugin_matrix
 from kdecore._stats.bandwidth.problem import OVERSMOOTHED, Selection, SelectionProblem
 
 R_IQR = 1.34  # IQR_OF_NORMAL as R's rules have it
@@ -50,7 +51,7 @@ def _thumb(formula: Callable[[ColumnFacts], float], **fields: Any) -> Rule:
     return Rule(None, solver, math.inf, guarded=False, **fields)
 
 
-_JOINT_PLUGIN = (plugin.joint_plugin, plugin.MAX_PLUGIN_COLUMNS, plugin.plugin_matrix)
+_JOINT_PLUGIN = (joint_plugin, MAX_PLUGIN_COLUMNS, plugin_matrix)
 RULES = {
     "normal_reference": _thumb(
         lambda column: GAUSSIAN.normal_reference * column.scale(),
@@ -126,7 +127,7 @@ def solve(problem: SelectionProblem, name: str, as_matrix: bool = False) -> Sele
     rule, units = RULES[name], np.array(problem.units)
     if problem.d == 1 and rule.one:
         return _solve_one(problem, "dpi" if name == "plugin" else name)
-    if rule.several is plugin.joint_plugin:  # the plug-ins differ only in one column
+    if rule.several is joint_plugin:  # the plug-ins differ only in one column
         name = "plugin"
     if problem.d > rule.max_columns:
         raise ValueError(

@@ -1,22 +1,20 @@
-"""Roots and minima, sought from wide bandwidths downwards: ties add false ones near zero."""
+"""Minima, sought from wide bandwidths downwards: ties add false ones near zero."""
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cache
-from itertools import chain
 
 import numpy as np
 import scipy
 
+from kdecore import _native
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.problem import SelectionProblem
 
 Function = Callable[[float], float]
 JointFunction = Callable[[Floats], float]
 
-STRIDE = 1.12  # between trial bandwidths; distinct minima lie further apart than this
+STRIDE, MAX_STEPS = _native.rules.STRIDE, _native.rules.MAX_STEPS
 CLOSE_STRIDES = 35  # cover a factor of 50, past which only well-separated clusters have minima
-MAX_STEPS = 4000  # of a search: enough to cross the whole range of float64
 PROBE = 0.005  # a move that tests a minimum, in the log of a bandwidth
 MAX_RESTARTS = 20  # of L-BFGS-B, each from a better point than the last
 NARROWEST_SEARCHED = 1e-3  # of the normal reference: only ties draw a criterion further down
@@ -29,34 +27,6 @@ def search_failed() -> RuntimeError:
         "The search for a bandwidth did not converge. Pass a number, or a rule of thumb such as "
         '"normal_reference".'
     )
-
-
-def _geometric(start: float, ratio: float, end: float) -> list[float]:
-    """From start by this ratio, up to and including the first value at or past the end."""
-    count = max(math.ceil(math.log(end / start, ratio)), 0)
-    return [start * ratio**k for k in range(count + 1)]
-
-
-def largest_root(update: Function, start: float, floor: float, ceiling: float) -> float | None:
-    """The largest h above the floor at which h - update(h) turns positive, if any.
-
-    `update` increases, so following it down from above cannot pass a root.
-    """
-    update = cache(update)
-    start = max(start, floor)
-    # If none lies above, start is beyond every root, or below one that turns the wrong way.
-    lowest = max(floor, start / 200)
-    below = (h for h in _geometric(start, 1 / 1.2, lowest) if h >= lowest)
-    high = next((h for h in chain(_geometric(start, 1.3, ceiling), below) if update(h) <= h), 0)
-    for _ in range(MAX_STEPS):
-        if high <= floor:
-            return None
-        low = max(min(0.97 * update(high), high / STRIDE), floor)
-        if update(low) > low:
-            # It raises on failure.
-            return scipy.optimize.brentq(lambda h: h - update(h), low, high, xtol=1e-8 * low)
-        high = low
-    raise search_failed()
 
 
 def _descend(top: float, floor: float, usual: float) -> Iterator[float]:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from kdecore._data.dataset import Dataset
-from kdecore._data.domain import Domain
+from kdecore._data.domain import WHOLE_LINE, Domain
 from kdecore._input.arguments import per_column, square_by_name
 from kdecore._input.axes import as_array, column_labels, column_names
 from kdecore._input.checks import check_bandwidth, check_number
 from kdecore._kernels.catalogue import Kernel
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._native.arrays import Floats
-from kdecore._stats.bandwidth.automatic import automatic
+from kdecore._stats.bandwidth.automatic import automatic, automatic_if_plain
 from kdecore._stats.bandwidth.automatic_joint import Shape, automatic_jointly
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem, pose
@@ -55,6 +55,10 @@ def select(
         given = zip(data.axes, widths, strict=True)
         return Selection([check_bandwidth(a.length(h, "bandwidth")) for a, h in given], "given")
     name = rule_name(bandwidth, rule_names(data.d))
+    if name == "auto" and steps == [None] and method != "direct":
+        (domain,) = domains or [WHOLE_LINE]
+        if selection := automatic_if_plain(data, domain, kernel):
+            return selection
     shape: Shape = "either" if may_tilt and kernel == GAUSSIAN and not data.bounded else "columns"
     return _by_name(pose(data, kernel, method, steps, domains), name, shape, tol)
 

@@ -8,7 +8,6 @@ import numpy as np
 from kdecore._data.statistics import IQR_OF_NORMAL
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
-from kdecore._stats.bandwidth.plugin import two_stage_roughness
 from kdecore._stats.bandwidth.problem import SelectionProblem
 from kdecore._stats.bandwidth.regular import regularise
 
@@ -31,7 +30,7 @@ def _freedman_diaconis(column: ColumnFacts) -> float:
 def _plugin(column: ColumnFacts) -> float:
     """KernSmooth's dpih: the width that minimises a histogram's AMISE."""
     problem = SelectionProblem(column.data, [column], GAUSSIAN, "auto")
-    roughness = two_stage_roughness(problem, 1, problem.scale)
+    roughness = problem.compiled.two_stage_roughness(1, problem.scale)
     return problem.unit * (6 / (problem.n * roughness)) ** (1 / 3)
 
 

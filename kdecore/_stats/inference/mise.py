@@ -10,7 +10,7 @@ from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth import criteria
 from kdecore._stats.bandwidth.automatic import automatic
 from kdecore._stats.bandwidth.column import GAUSSIAN
-from kdecore._stats.bandwidth.plugin import MAX_PLUGIN_COLUMNS, psi_matrix, two_stage_roughness
+from kdecore._stats.bandwidth.joint_plugin import MAX_PLUGIN_COLUMNS, psi_matrix
 from kdecore._stats.bandwidth.problem import pose
 from kdecore._stats.inference.designs import RowDesign
 from kdecore._stats.inference.influence import Influence
@@ -47,7 +47,8 @@ def amise(estimate: KernelEstimate) -> float:
     if d == 1:
         # Pilots start from the normal density with as much detail as the default rule finds.
         scale = automatic(problem).h[0] / problem.unit / problem.reference
-        roughness = h[0] ** (2 * kernel.order) * two_stage_roughness(problem, kernel.order, scale)
+        roughness = problem.compiled.two_stage_roughness(kernel.order, scale)
+        roughness *= h[0] ** (2 * kernel.order)
     else:
         roughness = h**2 @ psi_matrix(problem) @ h**2
     volume = 1.0 if estimate.matrix is None else np.diag(np.linalg.cholesky(estimate.matrix)).prod()
