@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -101,20 +102,22 @@ class Sample:
     def scan(self) -> Box:
         """Refuse values that are not finite, and give each column's extent. It reads them once."""
 
+        values = self.values
+
         def extents(rows: slice) -> list[tuple[float, float]]:
-            return [_native.binning.extent(column) for column in self.block(rows)]
+            return [_native.binning.extent(contiguous(values[j, rows])) for j in range(self.d)]
 
         cost = SCAN_COST * self.d
         return self._extent or self.finish_scan(self.runner.map(extents, self.n_rows, cost))
 
     def finish_scan(self, blocks: Sequence[Sequence[tuple[float, float]]]) -> Box:
         """As `scan`, from the extent of each column in each block of rows."""
-        lows, highs = [], []
-        for j, ends in enumerate(zip(*blocks, strict=True)):
-            if not all(low >= -LARGEST_VALUE and high <= LARGEST_VALUE for low, high in ends):
-                raise not_finite(self.values[j], column_label(self.axes, j))
-            lows.append(min(low for low, _ in ends))
-            highs.append(max(high for _, high in ends))
+        lows, highs = [math.inf] * self.d, [-math.inf] * self.d
+        for block in blocks:
+            for j, (low, high) in enumerate(block):
+                if not (low >= -LARGEST_VALUE and high <= LARGEST_VALUE):
+                    raise not_finite(self.values[j], column_label(self.axes, j))
+                lows[j], highs[j] = min(lows[j], low), max(highs[j], high)
         self._extent = Box(lows, highs)
         return self._extent
 
