@@ -3,10 +3,12 @@
 from libc.math cimport INFINITY, fabs, log
 from libc.stdlib cimport calloc, free
 
-from distances cimport QUERIES_AT_ONCE, ROW, scale_tile, square_distances
+from gaussians cimport (
+    QUERIES_AT_ONCE, ROW, add_powers_of_two, find_exponents, room_needed, scale_query, scale_tile,
+)
 from images cimport COUNT, HIGH, LOW, NEGLIGIBLE_SQUARE, PERIODIC, SERIES
 from shapes cimport PIECES, SIDE, TILE, evaluate, is_gaussian
-from tiles cimport Points, Query, add_terms, add_tile, start_factors
+from tiles cimport Points, Query, add_tile
 
 cdef enum:
     BATCH = 128  # queries that walk the tree together, so that a tile is fetched once for all
@@ -38,23 +40,20 @@ cdef void add_tile_to_each(
     double *parts,
 ) noexcept nogil:
     """As `add_tile`. Plain Gaussians share one scaled copy of the tile among the queries."""
-    cdef double squares[QUERIES_AT_ONCE * TILE]
-    cdef double factor[TILE]
-    cdef const double *places[QUERIES_AT_ONCE]
+    cdef double exponents[QUERIES_AT_ONCE * ROW]
+    cdef double half_squares[QUERIES_AT_ONCE]
     cdef int first = 0, k
-    if points.scaled != NULL and count >= QUERIES_AT_ONCE and scale_tile(
-        points.x + start, points.n, points.h, points.d, n, points.scaled
-    ):
-        while first + QUERIES_AT_ONCE <= count:
+    cdef bint shares = points.scaled != NULL and count >= QUERIES_AT_ONCE
+    shares = shares and scale_tile(points, start, n)
+    while shares and first + QUERIES_AT_ONCE <= count:
+        for k in range(QUERIES_AT_ONCE):
+            shares &= scale_query(points, start, queries[first + k].at, k, half_squares + k)
+        if shares:
+            find_exponents(points, n, exponents)
             for k in range(QUERIES_AT_ONCE):
-                places[k] = queries[first + k].at
-            square_distances(
-                places, points.x + start, points.n, points.h, points.d, n, points.scaled, squares
-            )
-            for k in range(QUERIES_AT_ONCE):
-                start_factors(points, queries[first + k], start, n, squares + k * TILE, factor)
-                parts[first + k] = add_terms(
-                    queries[first + k], squares + k * TILE, factor, n, shifted, True
+                parts[first + k] = add_powers_of_two(
+                    points, queries[first + k], start, n, shifted, half_squares[k],
+                    exponents + k * ROW,
                 )
             first += QUERIES_AT_ONCE
     for k in range(first, count):
@@ -179,12 +178,12 @@ def sums(
     const double[:, ::1] images, const double[::1] h, const double[:, ::1] at, double[::1] out,
     double[::1] shifts, const double[:, ::1] own, const double[::1] left_out,
     const double[:, :, ::1] boxes, const double[::1] masses, Py_ssize_t leaf_size,
-    double cutoff, double slack,
+    double cutoff, double slack, bint may_round,
 ):
     """Sum at each row of `at`: over all points, or with `boxes` over those that matter.
 
     With `shifts`, the sums are out * exp(-shifts). With `own`, the weight `left_out` is taken
-    from the points that lie there.
+    from the points that lie there. If it `may_round`, ten digits are enough.
     """
     cdef Points points = describe(x, weights, shapes, images, h)
     cdef Query batch[BATCH]
@@ -192,12 +191,12 @@ def sums(
     cdef Tree tree
     cdef Py_ssize_t first = 0, start, k, count
     cdef double parts[BATCH]
-    cdef bint is_plain = points.d > 1 and at.shape[0] >= QUERIES_AT_ONCE
+    cdef bint is_plain = may_round and points.d > 1 and at.shape[0] >= QUERIES_AT_ONCE
     for k in range(points.d):
         is_plain &= is_gaussian(&shapes[k, 0])
         is_plain &= images[k, <int>COUNT] == 0 and images[k, <int>SERIES] == 0
     if is_plain:  # without the room, the general loop serves
-        points.scaled = <double *>calloc(points.d * (ROW + QUERIES_AT_ONCE), sizeof(double))
+        points.scaled = <double *>calloc(room_needed(points.d), sizeof(double))
     tree.shifted = shifts is not None
     if boxes is not None:
         tree = Tree(

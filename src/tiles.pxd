@@ -17,7 +17,7 @@ cdef struct Points:
     const double *images  # (d, images_width)
     const double *h
     Py_ssize_t d, n, width, images_width
-    double *scaled  # room for a tile and some queries, if the kernel is a plain Gaussian; else NULL
+    double *scaled  # work space for gaussians.pxd, if that may be used; else NULL
 
 
 cdef struct Query:
@@ -31,7 +31,7 @@ cdef struct Query:
 
 cdef inline void leave_out(
     const Points *points, Query *query, Py_ssize_t start, Py_ssize_t n, double *squares,
-    double *factor,
+    double never, double *factor,
 ) noexcept nogil:
     cdef Py_ssize_t j, axis
     cdef double taken
@@ -44,14 +44,14 @@ cdef inline void leave_out(
             query.left_out -= taken
             factor[j] -= taken
             if factor[j] == 0:
-                squares[j] = INFINITY
+                squares[j] = never
 
 
 cdef inline void start_factors(
     const Points *points, Query *query, Py_ssize_t start, Py_ssize_t n, double *squares,
-    double *factor,
+    double never, double *factor,
 ) noexcept nogil:
-    """With the points' weights, less any that the query leaves out."""
+    """With the points' weights, less any that the query leaves out. One with none is `never`."""
     cdef Py_ssize_t j
     if points.weights == NULL:
         for j in range(n):
@@ -60,7 +60,7 @@ cdef inline void start_factors(
         for j in range(n):
             factor[j] = points.weights[start + j]
     if query.left_out > 0:
-        leave_out(points, query, start, n, squares, factor)
+        leave_out(points, query, start, n, squares, never, factor)
 
 
 cdef inline double add_terms(
@@ -100,7 +100,7 @@ cdef inline double add_tile(
 
     for j in range(n):
         squares[j] = 0
-    start_factors(points, query, start, n, squares, factor)
+    start_factors(points, query, start, n, squares, INFINITY, factor)
 
     for axis in range(points.d):
         shape = points.shapes + axis * points.width

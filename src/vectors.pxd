@@ -17,6 +17,8 @@ cdef extern from *:
     typedef double kd_quad __attribute__((vector_size(32), aligned(8)));
     typedef int kd_mask __attribute__((vector_size(8 * KD_LANES)));
     typedef int kd_ints __attribute__((vector_size(4 * KD_LANES), aligned(4)));
+    typedef unsigned long long kd_bits __attribute__((vector_size(8 * KD_LANES)));
+    #define kd_power_of_two(v) ((kd_vector)((kd_bits)(v) << 52))
     #define KD_ZERO ((kd_vector){0})
     #define kd_load(p) (*(const kd_vector *)(p))
     #define kd_store(p, v) (*(kd_vector *)(p) = (v))
@@ -87,6 +89,8 @@ cdef extern from *:
     ctypedef double quad "kd_quad"  # four lanes, in any build
     quad load_quad "kd_load_quad" (const double *p) noexcept nogil
     void store_quad "kd_store_quad" (double *p, quad v) noexcept nogil
+    # The doubles whose exponents, with their bias, are the low bits of v
+    vector power_of_two "kd_power_of_two" (vector v) noexcept nogil
     void prefetch "__builtin_prefetch" (const void *p) noexcept nogil
     int lowest_bit "__builtin_ctzll" (unsigned long long bits) noexcept nogil
     vector lesser "kd_lesser" (vector a, vector b) noexcept nogil
@@ -102,6 +106,15 @@ cdef extern from *:
     # The sum of c[k] * t**k, for k from 0 to 7
     double septic "kd_septic" (const double *c, double t) noexcept nogil
     double total "kd_total" (vector v) noexcept nogil
+
+
+cdef inline double highest(vector v) noexcept nogil:
+    cdef double lanes[LANES]
+    cdef int k
+    store(lanes, v)
+    for k in range(1, LANES):
+        lanes[0] = max(lanes[0], lanes[k])
+    return lanes[0]
 
 
 cdef inline double add_up(const double *values, Py_ssize_t n) noexcept nogil:

@@ -16,6 +16,7 @@ def sums(
     leaf_size: int,
     cutoff: float,
     slack: float,
+    may_round: bool,
 ) -> None: ...
 def pair_sum(
     x: Floats,

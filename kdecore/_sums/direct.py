@@ -68,7 +68,9 @@ class Direct(Evaluator):
         reach = math.inf if problem.exact else problem.tolerance.reach
 
         def sums_at(chosen: Floats) -> Floats:
-            sums, _ = sum_at(self._tree(), product, chosen, self.runner, reach=reach)
+            sums, _ = sum_at(
+                self._tree(), product, chosen, self.runner, reach=reach, may_round=problem.may_round
+            )
             return problem.clip(sums * product.height) * self.job.scale
 
         if 0 < self.cost < SETUP_COST and np.isfinite(queries).all():

@@ -65,11 +65,13 @@ def sum_at(
     error: float = 0.0,
     shifted: bool = False,
     left_out: LeftOut | None = None,
+    may_round: bool = False,
 ) -> tuple[Floats, Floats]:
     """Sum a product over points at (d, m) queries, none of them NaN.
 
     A tree skips points beyond `reach` bandwidths, or those that change a sum by under the
     relative `error`. Returns s and t, the sums being s * exp(-t); t is 0 unless `shifted`.
+    If it `may_round`, the sums need only ten digits.
     """
     points, m = tree.points, queries.shape[1]
     out = np.empty(m)
@@ -93,6 +95,7 @@ def sum_at(
             tree.leaf_size,
             reach * reach,
             slack,
+            may_round,
         )
 
     # A tree's cost is not known beforehand: assume the worst, but not past whole batches.

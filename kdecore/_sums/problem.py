@@ -19,6 +19,7 @@ from kdecore._native.arrays import Array, Floats, lazy
 
 SETUP_COST = 1e4  # nanoseconds for the calls that any method but the direct sum makes
 MAX_LATTICE_AXES = 3
+MIN_ROUNDED_TOL = 1e-9  # from here on, sums of ten digits will do
 # Points with their images, for each point. Past this the images are summed inside the kernel,
 # which an FFT cannot do, so asking for one allows more.
 MAX_REFLECTED, MAX_REFLECTED_FOR_FFT = 3, 64
@@ -43,6 +44,7 @@ class SumProblem:
         self.product = ProductKernel(functions, h)
         self.tolerance = tolerance_for(self.product.functions, self.tol, False)
         self.exact = method == "direct" or tol < MIN_TOL
+        self.may_round = not self.exact and tol >= MIN_ROUNDED_TOL
         self.suits_lattice = (
             not self.exact and not self.product.is_compact and data.d <= MAX_LATTICE_AXES
         )
