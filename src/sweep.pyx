@@ -1,5 +1,9 @@
-"""Exact sums of a polynomial over a window that slides along sorted points."""
+"""Exact sums of a polynomial over a window that slides along sorted points, or over a plane."""
 
+from libc.stdlib cimport calloc, free
+
+from bisection cimport first_within
+from quadrants cimport Axis, Half, sweep_half
 from vectors cimport LANES, ZERO, add_up, load, store, total, vector
 
 cdef enum:
@@ -14,21 +18,6 @@ cdef struct Window:
     double moments[MAX_TERMS]  # of (x - anchor) * scale
     double anchor, scale
     int terms
-
-
-cdef inline Py_ssize_t first_within(
-    const double[::1] x, Py_ssize_t low, double query, double distance, bint closed
-) noexcept nogil:
-    """The first index from `low` on with query - x below `distance`, or equal if `closed`."""
-    cdef Py_ssize_t jump = 1, high = x.shape[0], probe
-    while low < high:  # gallop, then bisect
-        probe = min(low + jump - 1, low + (high - low) // 2)
-        if query - x[probe] < distance or (closed and query - x[probe] == distance):
-            high = probe
-        else:
-            low = probe + 1
-            jump *= 2
-    return low
 
 
 cdef inline void clear(Window *window) noexcept nogil:
@@ -93,6 +82,7 @@ def slide(
     """
     cdef Window window
     cdef Py_ssize_t m = at.shape[0], q, first = 0, last, pivot, reached, start = 0, stop = 0
+    cdef Py_ssize_t n = x.shape[0]
     cdef double near = side * piece * h if side else -h, far = side * (piece + 1) * h or h
     window.x, window.weights = &x[0], NULL
     if weights is not None:
@@ -101,8 +91,10 @@ def slide(
     window.scale *= side or 1
     with nogil:
         for q in range(m):
-            start = first_within(x, start, at[q], max(near, far), side >= 0)
-            stop = first_within(x, max(start, stop), at[q], min(near, far), side > 0 and piece > 0)
+            start = first_within(window.x, n, start, at[q], max(near, far), side >= 0)
+            stop = first_within(
+                window.x, n, max(start, stop), at[q], min(near, far), side > 0 and piece > 0
+            )
             ends[q, 0], ends[q, 1] = start, stop
         while first < m:
             pivot = ends[first, 1]
@@ -124,3 +116,68 @@ def slide(
                 reached = ends[q, 0]
                 out[q] += apply(&window, (far - (at[q] - window.anchor)) * window.scale)
             first = last
+
+
+def find_strips(
+    const double[::1] x, double h, const double[::1] at, Py_ssize_t[::1] starts,
+    Py_ssize_t[::1] stops, Py_ssize_t[::1] strips,
+):
+    """Write each ascending query's window on x, and number the runs whose windows share a point."""
+    cdef Py_ssize_t q, n = x.shape[0], start = 0, stop = 0, pivot = 0, strip = -1
+    with nogil:
+        for q in range(at.shape[0]):
+            start = first_within(&x[0], n, start, at[q], h, True)
+            stop = first_within(&x[0], n, max(start, stop), at[q], -h, False)
+            if start >= pivot:
+                pivot, strip = stop, strip + 1
+            starts[q], stops[q], strips[q] = start, stop, strip
+
+
+def sweep_strips(
+    const double[:, ::1] x, const double[::1] weights, const Py_ssize_t[:, ::1] passed,
+    const Py_ssize_t[::1] segments, const double[::1] anchors, const double[:, ::1] at,
+    const Py_ssize_t[::1] ranks, const Py_ssize_t[::1] strips, const double[:, ::1] shifts,
+    const double[::1] h, double[::1] out,
+):
+    """Add to `out` the sums over both halves of each strip, as quadrants.pxd describes them.
+
+    Strip k has the queries from strips[k] on, whose order across is their `ranks`. Its halves are
+    segments k and k + 1 of the points. `passed` counts, for each point, the windows that have
+    started by it, and those that have stopped.
+    """
+    cdef Half half
+    cdef Py_ssize_t k, j, side, start, first, m = at.shape[1], n = x.shape[1], row = shifts.shape[1]
+    half.terms = <int>shifts.shape[0]
+    half.size = (half.terms * half.terms + LANES - 1) // LANES * LANES
+    half.across, half.up = Axis(&shifts[0, 0], row, h[0], 0), Axis(&shifts[0, 0], row, h[1], 0)
+    cdef double *room = <double *>calloc((m + 1) * half.size + LANES, sizeof(double))
+    cdef Py_ssize_t *work = <Py_ssize_t *>calloc(3 * m + n, sizeof(Py_ssize_t))
+    if room == NULL or work == NULL:
+        free(room)
+        free(work)
+        raise MemoryError
+    cdef Py_ssize_t *rank = work + 2 * m
+    cdef Py_ssize_t *first_rank = work + 3 * m
+    half.tree = <double *>((<size_t>room + 8 * LANES - 1) & ~<size_t>(8 * LANES - 1))
+    half.rank, half.first_rank, half.weights = rank, first_rank, NULL
+    with nogil:
+        for k in range(strips.shape[0] - 1):
+            first, half.m, half.across.anchor = strips[k], strips[k + 1] - strips[k], anchors[k]
+            half.at_x, half.at_y, half.out = &at[0, first], &at[1, first], &out[first]
+            for side in range(2):
+                start, half.n = segments[k + side], segments[k + side + 1] - segments[k + side]
+                if half.n == 0:
+                    continue
+                half.x, half.y = &x[0, start], &x[1, start]
+                if weights is not None:
+                    half.weights = &weights[start]
+                # On the left a point counts for the first queries, so ranks go from the last.
+                for j in range(half.m):
+                    rank[j] = ranks[first + j] - first
+                    rank[j] = rank[j] if side else half.m - 1 - rank[j]
+                for j in range(half.n):
+                    first_rank[j] = passed[side, start + j] - first
+                    first_rank[j] = max(first_rank[j] if side else half.m - first_rank[j], 0)
+                sweep_half(&half, work)
+    free(room)
+    free(work)

@@ -325,7 +325,7 @@ class ProductKernel:
     def cost(self) -> float:
         """Rough nanoseconds for one pair of points."""
         if self.d > 1 and all(function is NORMAL for function in self.functions):
-            return 0.35 + 0.025 * self.d  # their distances are summed in registers
+            return 0.2 + 0.015 * self.d  # their distances are summed in registers
         return 0.3 + sum(function.cost for function in self.functions)
 
     def diagonal(self, x: Floats) -> Floats | float:

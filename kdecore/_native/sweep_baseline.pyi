@@ -11,3 +11,19 @@ def slide(
     ends: Array,
     out: Floats,
 ) -> None: ...
+def find_strips(
+    x: Floats, h: float, at: Floats, starts: Array, stops: Array, strips: Array
+) -> None: ...
+def sweep_strips(
+    x: Floats,
+    weights: Floats | None,
+    passed: Array,
+    segments: Array,
+    anchors: Floats,
+    at: Floats,
+    ranks: Array,
+    strips: Array,
+    shifts: Floats,
+    h: Floats,
+    out: Floats,
+) -> None: ...

@@ -18,6 +18,7 @@ from kdecore._sums.direct import Direct, Tree, direct_cost, kept_tree, tree_cost
 from kdecore._sums.fft import Fft
 from kdecore._sums.lattice import CubicLattice, Lattice
 from kdecore._sums.near_sums import KDTree, LeftOut, sum_at
+from kdecore._sums.plane_sweep import PlaneSweep
 from kdecore._sums.problem import MAX_LATTICE_AXES, SETUP_COST, Evaluator, Job, Method, SumProblem
 from kdecore._sums.scatter_grid import GridScatter
 from kdecore._sums.sweep import Sweep
@@ -29,13 +30,14 @@ EVALUATORS: tuple[type[Evaluator], ...] = (
     CubicLattice,
     Fft,
     Sweep,
+    PlaneSweep,
     GridScatter,
 )
 # The evaluators that a `method` asks for. They do any job that one of them can.
 PREFERRED: dict[str, tuple[type[Evaluator], ...]] = {
     "auto": (),
     "direct": (Direct,),
-    "binned": (Lattice, CubicLattice, Sweep, GridScatter),
+    "binned": (Lattice, CubicLattice, Sweep, PlaneSweep, GridScatter),
     "fft": (Fft,),
 }
 MAX_WINDOWS = 64  # lattices for one job, after which the rest of its queries get a tree
@@ -204,6 +206,7 @@ class KernelSum:
             error=self.tol * (1e-9 if product.signed else 10) / product.multiplicity,
             shifted=not product.side,
             left_out=left_out,
+            may_round=self.problem.may_round,
         )
         with np.errstate(divide="ignore"):
             logs = np.log(np.abs(sums)) + product.log_height - shifts

@@ -73,7 +73,7 @@ class Sweep(Evaluator):
 
 
 @cache
-def _shifts(function: KernelFunction) -> Floats:
+def shift_table(function: KernelFunction) -> Floats:
     """[piece, j, k] is the coefficient of v**j * t**k in that piece's P(v + t)."""
     terms = function.polynomials.shape[1]
     table = np.zeros((function.pieces, terms, MAX_TERMS))
@@ -86,12 +86,12 @@ def _shifts(function: KernelFunction) -> Floats:
 @cache
 def rounding_error(function: KernelFunction) -> float:
     """The most that a sweep loses to rounding, for each unit of weight in a window."""
-    stretch = 2.0 ** (function.polynomials.shape[1] - 1) if _in_one(function) else 1
-    return float(np.abs(_shifts(function)).sum() * np.finfo(float).eps * stretch)
+    stretch = 2.0 ** (function.polynomials.shape[1] - 1) if is_one_polynomial(function) else 1
+    return float(np.abs(shift_table(function)).sum() * np.finfo(float).eps * stretch)
 
 
 @cache
-def _in_one(function: KernelFunction) -> bool:
+def is_one_polynomial(function: KernelFunction) -> bool:
     """Whether both sides are one polynomial, short enough to lose little over twice the span."""
     plain = function.pieces == 1 and not (function.odd or function.side)
     return plain and function.polynomials.size <= 5 and len(function.breaks) == 2
@@ -107,9 +107,9 @@ def sweep(
         order = np.argsort(queries)
         out[order] = sweep(points, function, h, queries[order], runner)
         return out
-    shifts = _shifts(function)
+    shifts = shift_table(function)
     # The sign of the polynomial on each side of a point; side 0 is both at once.
-    if _in_one(function):
+    if is_one_polynomial(function):
         signs = {0: 1}
     elif function.side:  # a step, less the tail on the step's side and plus it on the other
         signs = {1: -function.side, -1: function.side}

@@ -22,6 +22,7 @@ SWEEP = {
     "Lattice": (GAUSSIANS, {1: TIGHT, 2: TIGHT, 3: TIGHT[:2]}),
     "CubicLattice": (GAUSSIANS, {2: (1e-2, 1e-3, 1e-4), 3: (1e-2, 1e-3)}),
     "Sweep": ([*KINKED, ("uniform", 2)], {1: TIGHT}),
+    "PlaneSweep": ([("uniform", 2), ("epanechnikov", 2), ("biweight", 2)], {2: TIGHT[:2]}),
     "GridScatter": (ALL, {2: TIGHT, 3: TIGHT}),
     "Fft": ([*GAUSSIANS, *KINKED], {1: (1e-2, 1e-3, 1e-5)}),
 }
@@ -92,6 +93,22 @@ def test_binning_keeps_its_tolerance_on_the_worst_data(kernel, tol):
         exact = oracle.KERNELS[kernel](x[:, None] - data).mean(axis=1)
         values = kc.KDE(data, 1, kernel=kc.Kernel(*kernel), method="fft", tol=tol).pdf(x)
         assert_allclose(values, exact, rtol=0, atol=tol * exact.max())
+
+
+@pytest.mark.parametrize("kernel", ["uniform", "epanechnikov", "biweight"])
+@pytest.mark.parametrize("h", [0.01, 0.25, 1.0, 50.0])
+@pytest.mark.parametrize("options", [{}, {"weights": np.arange(1.0, 901)}, {"bounds": (0, None)}])
+def test_the_plane_sweep_is_exact_on_ties_and_edges(kernel, h, options, build, monkeypatch):
+    monkeypatch.setitem(kernel_sum.PREFERRED, "binned", (EVALUATORS["PlaneSweep"],))
+    monkeypatch.setattr("kdecore._sums.plane_sweep.CHUNK_QUERIES", 400)
+    rng = np.random.default_rng(0)
+    data = np.vstack([np.round(rng.gamma(2, size=(600, 2)) * 4) / 4, rng.lognormal(0, 3, (300, 2))])
+    x = np.vstack([data, rng.normal(2, 3, (500, 2)), [[np.nan, 0], [np.inf, 1], [1e300, -1e300]]])
+    exact, swept = (
+        kc.KDE(data, [h, 2 * h], kernel=kernel, method=method, **options).pdf(x)
+        for method in ("direct", "binned")
+    )
+    assert_allclose(swept, exact, rtol=0, atol=1e-10 * np.nanmax(exact))
 
 
 @pytest.mark.parametrize("kernel", GAUSSIANS, ids=str)
