@@ -51,5 +51,8 @@ ColumnBins = int | BinRule | Sequence[Value] | SupportsArray
 Bins = int | BinRule | Sequence[Value | ColumnBins] | Mapping[Any, ColumnBins] | SupportsArray
 Ends = Sequence[Value | None] | SupportsArray | None
 Bounds = Sequence[Value | Ends] | Mapping[Any, Ends] | SupportsArray | None
-Seed = int | np.integer | Sequence[int] | np.random.SeedSequence
-Rng = Seed | np.random.Generator | np.random.BitGenerator | np.random.RandomState | None
+# In quotes, because NumPy loads `random` only when it is named, and that takes 10 ms.
+Seed: TypeAlias = "int | np.integer | Sequence[int] | np.random.SeedSequence"
+Rng: TypeAlias = (
+    "Seed | np.random.Generator | np.random.BitGenerator | np.random.RandomState | None"
+)

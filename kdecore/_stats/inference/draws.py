@@ -1,5 +1,7 @@
 """Random counts of rows in the resampling cells, a block of cells at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np
