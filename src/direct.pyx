@@ -4,7 +4,8 @@ from libc.math cimport INFINITY, fabs, log
 from libc.stdlib cimport calloc, free
 
 from gaussians cimport (
-    QUERIES_AT_ONCE, ROW, add_powers_of_two, find_exponents, room_needed, scale_query, scale_tile,
+    CACHE_LINE, QUERIES_AT_ONCE, ROW, add_powers_of_two, aligned, find_exponents, room_needed,
+    scale_query, scale_tile,
 )
 from images cimport COUNT, HIGH, LOW, NEGLIGIBLE_SQUARE, PERIODIC, SERIES
 from shapes cimport PIECES, SIDE, TILE, evaluate, is_gaussian
@@ -40,7 +41,8 @@ cdef void add_tile_to_each(
     double *parts,
 ) noexcept nogil:
     """As `add_tile`. Plain Gaussians share one scaled copy of the tile among the queries."""
-    cdef double exponents[QUERIES_AT_ONCE * ROW]
+    cdef double room[QUERIES_AT_ONCE * ROW + CACHE_LINE]
+    cdef double *exponents = aligned(room)
     cdef double half_squares[QUERIES_AT_ONCE]
     cdef int first = 0, k
     cdef bint shares = points.scaled != NULL and count >= QUERIES_AT_ONCE
@@ -195,8 +197,10 @@ def sums(
     for k in range(points.d):
         is_plain &= is_gaussian(&shapes[k, 0])
         is_plain &= images[k, <int>COUNT] == 0 and images[k, <int>SERIES] == 0
+    cdef double *room = NULL
     if is_plain:  # without the room, the general loop serves
-        points.scaled = <double *>calloc(room_needed(points.d), sizeof(double))
+        room = <double *>calloc(room_needed(points.d) + <int>CACHE_LINE, sizeof(double))
+        points.scaled = aligned(room)
     tree.shifted = shifts is not None
     if boxes is not None:
         tree = Tree(
@@ -231,7 +235,7 @@ def sums(
                 if tree.shifted:
                     shifts[first + k] = batch[k].shift
             first += count
-    free(points.scaled)
+    free(room)
 
 
 def pair_sum(

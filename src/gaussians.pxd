@@ -15,7 +15,14 @@ from vectors cimport (
 cdef enum:
     QUERIES_AT_ONCE = 4  # with two vectors of points each, their sums fit in any build's registers
     ROW = TILE + 16  # from one axis to the next: 4,096 bytes would put all in one set of the cache
+    CACHE_LINE = 8  # in doubles
     MAX_SQUARE = 1 << 18  # of a point's distance from the first: its rounding is then under 1e-10
+
+
+cdef inline double *aligned(double *room) noexcept nogil:
+    """The next start of a cache line: a vector that straddles two takes twice as long to load."""
+    cdef size_t size = <int>CACHE_LINE * sizeof(double)
+    return <double *>((<size_t>room + size - 1) // size * size)
 
 
 cdef inline Py_ssize_t room_needed(Py_ssize_t d) noexcept nogil:
