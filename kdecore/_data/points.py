@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -34,6 +36,11 @@ class Points:
             lows, highs = zip(*map(_native.binning.extent, self.x), strict=True)
             self._extent = Box(list(lows), list(highs))
         return self._extent
+
+    @lazy
+    def trees(self) -> WeakValueDictionary[tuple[float, ...], Any]:
+        """By bandwidths, the trees on these points that some sum still keeps."""
+        return WeakValueDictionary()
 
     @property
     def masses(self) -> Floats:

@@ -37,7 +37,9 @@ def kept_tree(problem: SumProblem, points: Points) -> KDTree:
     """A tree on these points, which is built once while they are among the latest in use."""
     kept = problem.kept_trees
     if points not in kept:
-        tree = build_tree(points, problem.product.h, problem.data.runner)
+        h = problem.product.h
+        tree = points.trees.get(key := tuple(h)) or build_tree(points, h, problem.data.runner)
+        points.trees[key] = tree  # for the estimate's other sums, such as a gradient's
         kept = problem.kept_trees = dict([*kept.items(), (points, tree)][-MAX_KEPT_TREES:])
     return kept[points]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from kdecore._native.threads import Runner
 QUERY_BATCH = 128  # queries that the compiled loop takes together
 
 
-class KDTree(NamedTuple):
+@dataclass(frozen=True)
+class KDTree:
     """Points in the order of a k-d tree's leaves, with each node's box and mass."""
 
     points: Points
