@@ -3,7 +3,6 @@
 import datetime as dt
 import json
 import os
-import secrets
 import shutil
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -30,7 +29,7 @@ _BAD_CONTENTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticE
 def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path`, and keeps its permissions, if the block succeeds."""
     target = Path(path).resolve()  # a symbolic link stays a link
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = target.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with open(partial, "xb") as file:
             with suppress(FileNotFoundError):  # a new file has the usual permissions
