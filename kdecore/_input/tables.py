@@ -102,6 +102,30 @@ def _decoded(series: Series[Any]) -> Series[Any]:
     return series
 
 
+def category_order(values: Any) -> list[Any]:
+    """The categories of a column whose type orders them; none for any other."""
+    if (series := as_series(values)) is None:
+        return []
+    import narwhals.stable.v2 as nw
+
+    return series.cat.get_categories().to_list() if nw.is_ordered_categorical(series) else []
+
+
+def factorize_text(values: Any) -> tuple[Array, list[Any]] | None:
+    """As `factorize`, by the library's own hashing, for a column of text; else None."""
+    if (series := as_series(values)) is None:
+        return None
+    import narwhals.stable.v2 as nw
+
+    series = _decoded(series)
+    if not (series.dtype == nw.String or is_categorical(series)) or not len(series.drop_nulls()):
+        return None
+    series = series.cast(nw.String)
+    labels = series.drop_nulls().unique(maintain_order=True).to_list()
+    codes = series.replace_strict(labels, list(range(len(labels))), return_dtype=nw.Int64)
+    return codes.fill_null(-1).to_numpy(), labels
+
+
 def read_series(series: Series[Any]) -> tuple[Array, Any]:
     """A column's values, and their time zone if they have one, in which case they are in UTC.
 
