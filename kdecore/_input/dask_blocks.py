@@ -8,7 +8,7 @@ before any task is made. Dask is optional, and is imported only once a collectio
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -17,7 +17,9 @@ import numpy as np
 from kdecore._native.arrays import Array
 
 T = TypeVar("T")
+Beside = list[tuple[str, Any]]  # what goes with the rows, each with its name for messages
 FAN_IN = 8  # results merged by one task: few enough to hold at once, and the tree stays shallow
+WEIGHTS = "weights or counts"
 ONE_FRAME = "Pass columns of one Dask frame, as in KDE(frame.x, weights=frame.w)."
 
 
@@ -30,29 +32,38 @@ def _is_frame(data: Any) -> bool:
     return is_dask(data) and hasattr(data, "divisions")
 
 
-def require_same_form(data: Any, weights: Any) -> None:
+def require_same_form(data: Any, column: Any, what: str = WEIGHTS) -> None:
     """A Dask frame's rows may come in any order, so positions cannot match them to others."""
-    if weights is not None and _is_frame(data) != _is_frame(weights):
+    if column is not None and _is_frame(data) != _is_frame(column):
         raise ValueError(
-            "Only one of the data and their weights or counts is a Dask frame or series, so they "
-            f"are not partitioned alike. {ONE_FRAME}"
+            f"Only one of the data and their {what} is a Dask frame or series, so they are not "
+            f"partitioned alike. {ONE_FRAME}"
         )
 
 
 def map_reduce(
-    data: Any, weights: Any, each: Callable[[Any, Any], T], combine: Callable[[T, T], T]
+    data: Any,
+    weights: Any,
+    each: Callable[..., T],
+    combine: Callable[[T, T], T],
+    labels: Sequence[Any] = (),
 ) -> T:
-    """Apply `each` to every block and its weights, on the user's scheduler; combine as a tree."""
+    """Call each(block, weights, *labels) on the user's scheduler, and combine as a tree."""
     import dask
     import dask.array
 
     if isinstance(data, dask.array.Array) and data.ndim == 2:
         data = data.rechunk({1: -1})  # each block holds whole rows
+    beside = [("labels", column) for column in labels]
     if weights is None:
-        results = [dask.delayed(each)(block, None) for block in np.ravel(data.to_delayed())]
+        each = partial(_without_weights, each)
     else:
+        beside.insert(0, (WEIGHTS, weights))
+    if beside:
         pair_up = _map_frame if _is_frame(data) else _map_array
-        results = [box.item() for box in pair_up(each, data, weights)]
+        results = [box.item() for box in pair_up(each, data, beside)]
+    else:
+        results = [dask.delayed(each)(block) for block in np.ravel(data.to_delayed())]
     merge = dask.delayed(partial(reduce, combine))
 
     def tree(leaves: list[Any]) -> Any:
@@ -64,56 +75,51 @@ def map_reduce(
     return tree(results).compute()
 
 
-def _map_frame(each: Callable[[Any, Any], T], data: Any, weights: Any) -> list[Any]:
+def _without_weights(each: Callable[..., T], rows: Any, *labels: Any) -> T:
+    return each(rows, None, *labels)
+
+
+def _map_frame(each: Callable[..., T], data: Any, beside: Beside) -> list[Any]:
     """For each partition, a delayed series whose one item is the result."""
-    if weights.npartitions != data.npartitions:
-        raise ValueError(
-            f"The data have {data.npartitions:,} partitions and their weights or counts "
-            f"{weights.npartitions:,}, so they are not partitioned alike. {ONE_FRAME}"
-        )
-    results = data.map_partitions(partial(_on_partition, each), weights, meta=(None, object))
+    for what, column in beside:
+        if column.npartitions != data.npartitions:
+            raise ValueError(
+                f"The data have {data.npartitions:,} partitions and their {what} "
+                f"{column.npartitions:,}, so they are not partitioned alike. {ONE_FRAME}"
+            )
+    names, columns = zip(*beside, strict=True)
+    work = partial(_on_partition, each, names)
+    results = data.map_partitions(work, *columns, meta=(None, object))
     # Even within one collection, the optimiser may give each column a shuffle of its own, as it
     # does after a rename. The rows then differ in order, under an index that can look the same.
     return results.to_delayed(optimize_graph=False)
 
 
-def _on_partition(each: Callable[[Any, Any], T], rows: Any, weights: Any) -> Any:
+def _on_partition(each: Callable[..., T], names: Sequence[str], rows: Any, *columns: Any) -> Any:
     import pandas as pd
 
-    ours, theirs = (part if isinstance(part, pd.Index) else part.index for part in (rows, weights))
-    if not ours.equals(theirs):
-        raise ValueError(
-            "The index of the weights or counts differs from the data's within a partition, so "
-            f"the rows cannot be matched. {ONE_FRAME}"
-        )
-    return pd.Series(_boxed(each, rows, weights))
+    ours, *others = (x if isinstance(x, pd.Index) else x.index for x in (rows, *columns))
+    for what, theirs in zip(names, others, strict=True):
+        if not ours.equals(theirs):
+            raise ValueError(
+                f"The index of the {what} differs from the data's within a partition, so the "
+                f"rows cannot be matched. {ONE_FRAME}"
+            )
+    return pd.Series(_boxed(each, rows, *columns))
 
 
-def _map_array(each: Callable[[Any, Any], T], data: Any, weights: Any) -> list[Any]:
+def _map_array(each: Callable[..., T], data: Any, beside: Beside) -> list[Any]:
     """For each block of rows, a delayed array whose one item is the result."""
     import dask.array
 
-    weights = dask.array.asanyarray(weights)
-    if weights.shape[1:] not in ((), (1,)) or weights.ndim == 0 or data.ndim not in (1, 2):
-        raise ValueError(
-            f"The data have shape {data.shape} and their weights or counts {weights.shape}. "
-            "Pass shapes (n,) or (n, d), and (n,)."
-        )
-    if weights.shape[0] == data.shape[0]:  # never true of an unknown length, which is NaN
-        weights = weights.rechunk({0: data.chunks[0]})
-    if weights.numblocks[0] != data.numblocks[0]:
-        raise ValueError(
-            f"The data have chunks of {data.chunks[0]!s:.40} rows and their weights or counts of "
-            f"{weights.chunks[0]!s:.40}. Pass one for each row, and call compute_chunk_sizes() on "
-            "arrays of unknown length."
-        )
+    arguments = [data, "ij"[: data.ndim]]
+    for what, given in beside:
+        column = _chunked_like(data, dask.array.asanyarray(given), what)
+        arguments += [column, "ik"[: column.ndim]]
     results = dask.array.blockwise(
         partial(_boxed, each),
         "i",
-        data,
-        "ij"[: data.ndim],
-        weights,
-        "ik"[: weights.ndim],
+        *arguments,
         concatenate=True,
         align_arrays=False,
         adjust_chunks={"i": 1},
@@ -122,6 +128,23 @@ def _map_array(each: Callable[[Any, Any], T], data: Any, weights: Any) -> list[A
     return list(results.to_delayed())
 
 
-def _boxed(each: Callable[[Any, Any], T], rows: Any, weights: Any) -> Array:
+def _chunked_like(data: Any, column: Any, what: str) -> Any:
+    if column.shape[1:] not in ((), (1,)) or column.ndim == 0 or data.ndim not in (1, 2):
+        raise ValueError(
+            f"The data have shape {data.shape} and their {what} {column.shape}. "
+            "Pass shapes (n,) or (n, d), and (n,)."
+        )
+    if column.shape[0] == data.shape[0]:  # never true of an unknown length, which is NaN
+        column = column.rechunk({0: data.chunks[0]})
+    if column.numblocks[0] != data.numblocks[0]:
+        raise ValueError(
+            f"The data have chunks of {data.chunks[0]!s:.40} rows and their {what} of "
+            f"{column.chunks[0]!s:.40}. Pass one for each row, and call compute_chunk_sizes() on "
+            "arrays of unknown length."
+        )
+    return column
+
+
+def _boxed(each: Callable[..., T], *blocks: Any) -> Array:
     """The result as the one item of an array, since a collection's blocks must be containers."""
-    return np.fromiter([each(rows, weights)], object)
+    return np.fromiter([each(*blocks)], object)
