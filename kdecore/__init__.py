@@ -1,10 +1,12 @@
 """Density estimation on large data, within a stated tolerance of the exact sum."""
 
 from kdecore import core
-from kdecore._api.functions import density, plot_groups
+from kdecore._api.densities import Densities, densities
+from kdecore._api.functions import density
 from kdecore._api.histogram import Histogram
 from kdecore._api.kde import KDE
 from kdecore._api.loading import load
+from kdecore._api.plotting import plot_groups, plot_pairs
 from kdecore._api.results import Band, Grid
 from kdecore._api.selection import BandwidthCurve, bandwidth_curve, select_bandwidth
 from kdecore._api.sketch import Sketch
@@ -18,15 +20,18 @@ __all__ = [
     "Band",
     "BandwidthCurve",
     "BandwidthWarning",
+    "Densities",
     "Grid",
     "Histogram",
     "Kernel",
     "Sketch",
     "bandwidth_curve",
     "core",
+    "densities",
     "density",
     "load",
     "plot_groups",
+    "plot_pairs",
     "select_bandwidth",
 ]
 

@@ -1,4 +1,4 @@
-"""The sums of one column in one call. line.pxd has the method."""
+"""The sums of one column in one call, or those of many groups. line.pxd has the method."""
 
 from line cimport Line, sum_on_line
 from tiles cimport Points
@@ -22,3 +22,53 @@ def sums(
     with nogil:
         is_done = sum_on_line(&line, &at[0, 0], at.shape[1], scale, &out[0])
     return is_done
+
+
+def sums_of_groups(
+    const double[::1] x, const double[::1] weights, const Py_ssize_t[::1] starts,
+    const Py_ssize_t[::1] groups, const double[::1] shape, const double[:, ::1] images,
+    const double[::1] plan, const double[::1] h, double height, double pair_cost, double budget,
+    const double[:, ::1] at, const double[::1] scales, double[:, ::1] out,
+    unsigned char[::1] is_done,
+):
+    """As `sums`, for some groups. Group i has the rows from starts[i] to starts[i + 1]."""
+    cdef Line line = Line(
+        Points(NULL, NULL, &shape[0], &images[0, 0], NULL, 1, 0, 0, 0, NULL),
+        NULL, height, pair_cost, budget,
+    )
+    cdef bint is_weighted = weights is not None
+    cdef Py_ssize_t i, k
+    if plan is not None:
+        line.plan = &plan[0]
+    with nogil:
+        for k in range(groups.shape[0]):
+            i = groups[k]
+            line.points.x, line.points.n = &x[starts[i]], starts[i + 1] - starts[i]
+            line.points.h = &h[i]
+            if is_weighted:
+                line.points.weights = &weights[starts[i]]
+            is_done[i] = sum_on_line(&line, &at[i, 0], at.shape[1], scales[i], &out[i, 0])
+
+
+def find_starts(const Py_ssize_t[::1] codes, Py_ssize_t[::1] starts):
+    """From zeros, write where each group starts once rows are in order. Code -1 is no group."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(codes.shape[0]):
+            starts[codes[i] + 1] += 1
+        starts[0] = 0
+        for i in range(1, starts.shape[0]):
+            starts[i] += starts[i - 1]
+
+
+def into_groups(
+    const Py_ssize_t[::1] codes, Py_ssize_t[::1] places, const double[::1] x, double[::1] out
+):
+    """Copy each value to its group's next place. The places begin at the groups' starts."""
+    cdef Py_ssize_t i, group
+    with nogil:
+        for i in range(codes.shape[0]):
+            group = codes[i]
+            if group >= 0:
+                out[places[group]] = x[i]
+                places[group] += 1

@@ -109,6 +109,23 @@ cdef class Tools:
             )
         return (choice.h, <int>choice.basis, choice.scott_share, step) if is_done else None
 
+    def choose_for_groups(
+        self, const double[::1] x, const Py_ssize_t[::1] starts, const Py_ssize_t[::1] groups,
+        bint may_be_tied, double[::1] out,
+    ):
+        """Write the bandwidths of those of these groups that are plain. Each is ascending."""
+        cdef automatic.Choice choice
+        cdef double step
+        cdef Py_ssize_t i, k, n
+        with nogil:
+            for k in range(groups.shape[0]):
+                i = groups[k]
+                n = starts[i + 1] - starts[i]
+                if plain.choose_for_plain(
+                    &self.tools, &x[starts[i]], n, may_be_tied, &choice, &step
+                ):
+                    out[i] = choice.h
+
 
 cdef class Column:
     """The struct of that name, with a source. It keeps its tables from one call to the next."""

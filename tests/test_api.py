@@ -106,7 +106,12 @@ LITERALS = {
         annotation(kc.KDE.confidence_band, "method"),
         lambda v: kc.KDE(DATA).confidence_band(method=v),
     ),
-    "kind": (annotation(kc.KDE.plot, "kind"), lambda v: kc.KDE(PAIRS).plot(kind=v)),
+    "kind": (
+        types.PlotKind,
+        lambda v: kc.KDE(DATA).plot(kind=v),
+        lambda v: kc.KDE(PAIRS).plot(kind=v),
+    ),
+    "groups": (annotation(kc.Densities.plot, "kind"), lambda v: kc.densities(PAIRS).plot(kind=v)),
     "binning": (annotation(core.bin_counts, "method"), lambda v: core.bin_counts(DATA, 0, 1, 3, v)),
     "convolve": (annotation(core.convolve, "method"), lambda v: core.convolve(DATA, DATA, v)),
 }

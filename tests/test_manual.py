@@ -22,8 +22,13 @@ WITH_EXAMPLES = [
 def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
     monkeypatch.chdir(tmp_path)
-    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(block, names)
+    for block in re.findall(r"```py(?:thon|con)\n(.*?)```", text, re.DOTALL):
+        if block.startswith(">>>"):
+            examples = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
+            assert not doctest.DocTestRunner().run(examples, clear_globs=False).failed
+            names = examples.globs
+        else:
+            exec(block, names)
     pyplot.close("all")
     links = re.findall(r"\]\(([\w./-]+)\)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []

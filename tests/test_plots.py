@@ -57,7 +57,7 @@ def test_times(data, options, ax):
     assert ax.get_ylabel() == "density per second"
 
 
-@pytest.mark.parametrize("kind", ["contour", "filled", "surface", "scatter"])
+@pytest.mark.parametrize("kind", ["regions", "contour", "filled", "surface", "scatter"])
 @pytest.mark.parametrize("times", [False, True])
 def test_two_columns(kind, times):
     table = {NAME: TIMES if times else Z, "b": np.exp(oracle.normal(2000, seed=1))}
@@ -66,14 +66,108 @@ def test_two_columns(kind, times):
     pyplot.close(ax.figure)
     assert ax.get_xlabel() == NAME and ax.collections
     assert {text.get_text() for text in ax.texts} == (
-        {"50%", "90%"} if kind == "contour" else set()
+        set() if kind in ("regions", "surface") else {"50%", "90%"}
     )
 
 
 def test_contours_lie_at_the_levels(ax):
     kde = kc.KDE(oracle.FAITHFUL)
-    lines = kde.plot(ax, coverage=[0.5, 0.9], range=[(3, 6), None]).collections[0]
-    assert_allclose(lines.levels, kde.levels([0.9, 0.5]), rtol=0.01)
+    shades, lines = kde.plot(ax, coverage=[0.5, 0.9], range=[(3, 6), None]).collections
+    assert_allclose([shades.levels[:2], lines.levels], [kde.levels([0.9, 0.5])] * 2, rtol=0.01)
+    assert shades.get_facecolor()[0, 3] < shades.get_facecolor()[1, 3]
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_overlaid_regions_have_their_own_colours_and_one_key(ax):
+    kc.KDE(oracle.FAITHFUL).plot(ax, coverage=[0.5, 0.9], label=NAME)
+    kc.KDE(oracle.FAITHFUL + 1).plot(ax, coverage=[0.25, 0.9], label="b", linestyle=":", lw=2)
+    render(ax)
+    assert legend(ax) == [NAME, "b", *(f"{share}% of the mass" for share in (25, 50, 90))]
+    first, _, second, lines = ax.collections
+    assert tuple(first.get_facecolor()[0, :3]) != tuple(second.get_facecolor()[0, :3])
+    assert second.get_facecolor()[:, 3].max() < 0.75 and lines.get_linewidth()[0] == 2
+
+
+def test_a_filled_cdf_jumps_at_a_point_mass(ax):
+    kde = kc.KDE(np.where(Z < 0, 0, np.exp(Z)), "adaptive")
+    x, y = kde.plot(ax, kind="cdf", fill=True, color="red").lines[0].get_data()
+    assert_allclose(y, kde.cdf(x))
+    assert_allclose(np.diff(y).max(), np.mean(Z < 0))
+    assert tuple(ax.collections[0].get_facecolor()[0, :3]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "arguments"),
+    [
+        (Z, {"coverage": 0.5}),
+        (Z, {"kind": "cdf", "band": True}),
+        (oracle.FAITHFUL, {"fill": True}),
+        (oracle.FAITHFUL, {"rug": True}),
+    ],
+)
+def test_an_argument_that_does_not_apply_is_refused(data, arguments, ax):
+    with pytest.raises(ValueError, match="does not apply"):
+        kc.KDE(data).plot(ax, **arguments)
+    assert not ax.has_data()
+
+
+def test_hidden_mass_is_noted_once_above_the_axes_unless_it_is_negligible(ax):
+    kc.KDE(np.append(Z, 1e9), 0.3).plot(ax)
+    assert not ax.texts
+    for far in (40, 20):
+        kc.KDE(np.append(Z, np.full(far, 1e9)), 0.3).plot(ax)
+    render(ax)
+    (note,) = ax.texts
+    assert note.get_text() == "up to 2% out of view"
+    assert note.get_window_extent().y0 >= ax.get_window_extent().y1
+
+
+@pytest.mark.parametrize("count", [3, 15, 300])
+def test_no_two_groups_share_a_colour(count, ax):
+    kc.densities(Z, by=np.arange(2000) % count).plot(ax)
+    assert len({str(line.get_color()) for line in ax.lines}) == count
+    assert len(legend(ax)) == count if count < 25 else len(ax.figure.axes) == 2
+
+
+@pytest.mark.parametrize("kind", ["ridge", "violin"])
+def test_ridges_and_violins_have_equal_areas(kind, ax):
+    result = kc.densities({NAME: Z, "b": 2 * Z + 1, "c": np.exp(Z / 2)})
+    result.plot(ax, kind=kind, linestyle="--")
+    render(ax)
+    labels = ax.get_yticklabels() if kind == "ridge" else ax.get_xticklabels()
+    assert [label.get_text() for label in labels] == result.keys
+    curves = [line.get_data() for line in ax.lines if line.get_linestyle() == "--"]
+    if kind == "ridge":
+        areas = [np.trapezoid(y + row, x) for row, (x, y) in enumerate(curves)]
+    else:
+        areas = [np.trapezoid(x, y) for x, y in curves]
+    assert_allclose(areas, [areas[0]] * 3, rtol=0.01)
+    with pytest.raises(ValueError, match="does not apply"):
+        result.plot(ax, kind=kind, band=True)
+
+
+@pytest.mark.parametrize("kind", ["line", "ridge", "violin"])
+@pytest.mark.parametrize("data", [TIMES, TIMES - TIMES[0], pd.Series(Z.clip(0))])
+def test_groups_of_times_and_of_piles(kind, data, ax):
+    kc.densities(data, "adaptive", by=np.arange(2000) % 2).plot(ax, kind=kind)
+    render(ax)
+    assert len(ax.texts) == (2 if data.dtype == float else 0)  # the share at each point mass
+
+
+def test_pairs():
+    table = pd.DataFrame({NAME: Z, "b": np.exp(Z[::-1]), "c": TIMES, "g": np.arange(2000) % 2})
+    axes = kc.plot_pairs(table, by="g", transform={"b": "log"})
+    render(axes[0, 0])
+    pyplot.close(axes[0, 0].figure)
+    assert [ax.get_xlabel() for ax in axes[2]] == [NAME, "b", "c"]
+    assert not axes[0, 1].get_visible() and axes[1, 0].get_yscale() == "log"
+    x, y = axes[0, 0].lines[1].get_data()
+    assert_allclose(y, kc.KDE(Z[1::2]).pdf(x), atol=1e-5)
+    with pytest.raises(ValueError, match="from 2 to 20"):
+        kc.plot_pairs(Z)
 
 
 def test_histograms(ax):

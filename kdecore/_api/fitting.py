@@ -103,6 +103,12 @@ def choose_bandwidth(
 def fit(data: Any, bandwidth: Any, options: Options) -> tuple[KernelEstimate, Selection]:
     """Read the data, choose the bandwidth, and make the estimate."""
     dataset, domains = read_dataset(data, options, prebin=isinstance(bandwidth, str))
+    return fit_dataset(dataset, domains, bandwidth, options)
+
+
+def fit_dataset(
+    dataset: Dataset, domains: Sequence[Domain], bandwidth: Any, options: Options
+) -> tuple[KernelEstimate, Selection]:
     if is_rule(bandwidth, "adaptive") and options.bandwidth_matrix is None:
         _refuse_transposed(dataset, bandwidth)
         steps = read_resolution(options.resolution, dataset, domains)

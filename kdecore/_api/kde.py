@@ -30,6 +30,7 @@ from kdecore._api.types import (
     Length,
     NanPolicy,
     PerColumn,
+    PlotKind,
     Progress,
     Queries,
     Rng,
@@ -41,7 +42,7 @@ from kdecore._api.types import (
 from kdecore._data.points import mesh
 from kdecore._density.kernel_density import MAX_DERIVATIVE_ORDER, KernelEstimate
 from kdecore._input.axes import find_axis
-from kdecore._input.checks import check_choice, check_int, check_number
+from kdecore._input.checks import check_int, check_number
 from kdecore._input.queries import read_queries
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Floats
@@ -604,8 +605,9 @@ class KDE(Distribution, Saved):
         *,
         rug: bool = False,
         range: Bounds = None,
-        kind: Literal["contour", "filled", "surface", "scatter"] = "contour",
-        coverage: ArrayLike = (0.25, 0.5, 0.75, 0.9, 0.99),
+        fill: bool = False,
+        kind: PlotKind | None = None,
+        coverage: ArrayLike | None = None,
         **style: Any,
     ) -> Axes:
         """Draw the density of one or two columns.
@@ -623,10 +625,15 @@ class KDE(Distribution, Saved):
             For one column, whether to mark the data along the axis.
         range
             As for `grid`. Without it long tails are cropped, and a note gives their mass.
+        fill
+            For one column, whether to shade the area under the curve.
         kind
-            For two columns, "contour", "filled", "surface", or "scatter" coloured by density.
+            For one column, "pdf" or "cdf". For two, "regions" shaded by the mass that they hold,
+            their "contour" lines, a "filled" heat map, a "surface", or a "scatter" coloured by
+            density. None means "pdf" or "regions".
         coverage
-            The shares of the mass that contours enclose.
+            For two columns, the shares of the mass that regions or contours enclose. None takes
+            four or five from 0.25 up, and leaves the last three kinds without contours.
         **style
             These go to Matplotlib. A `label` also puts the curve in the legend.
 
@@ -638,32 +645,28 @@ class KDE(Distribution, Saved):
         Raises
         ------
         ValueError
-            If there are over two columns, or two with a band or a rug.
+            If there are over two columns, or an argument does not apply to the kind.
         ImportError
             If Matplotlib is not installed.
 
         See Also
         --------
-        plot_groups : Draw several curves over a common range.
+        densities : Estimate many groups, and draw them over a common range.
         """
-        from kdecore._plot import curves, maps
+        from kdecore._plot import curves, kinds, maps
 
-        kind = check_choice("kind", kind, ("contour", "filled", "surface", "scatter"))
-        estimate, d, rows = self._density, self._density.d, None
-        if d == 1:
+        estimate, rows = self._density, None
+        given = {"band": bool(band), "rug": rug, "fill": fill, "coverage": coverage is not None}
+        name = kinds.read_kind(kind, estimate.d, given)
+        if estimate.d == 1:
             if rug:
                 rows = estimate.on_data_scale(estimate.data.points(), curves.RUG_TICKS)[0]
-            return curves.draw_curve(self._curve(band), ax, rows, range, style)
-        if d > 2 or band or rug:
-            raise ValueError(
-                "Plots are for one or two columns, and bands and rugs for one. "
-                "Take a `marginal` or a `conditional` first."
-            )
-        if kind == "contour":
-            self._require_positive("A contour by coverage")
-        if kind == "scatter":
+            return curves.draw_curve(self._curve(band), ax, range, name, fill, rows, style)
+        if name in maps.BY_COVERAGE or coverage is not None:
+            self._require_positive("A region by coverage")
+        if name == "scatter":
             rows = estimate.on_data_scale(estimate.data.rows("A scatter plot"), maps.SCATTERED_ROWS)
-        return maps.draw_map(self._density, self._axes, ax, kind, coverage, rows, range, style)
+        return maps.draw_map(estimate, self._axes, ax, name, coverage, rows, range, style)
 
     def _curve(self, band: Band | bool | None) -> Any:
         from kdecore._plot import curves
@@ -672,7 +675,7 @@ class KDE(Distribution, Saved):
             raise TypeError(f"band must be True, or a Band from confidence_band, not {band!r:.40}.")
         if band is True:
             return curves.Curve(self._density, self._axes[0], partial(self.confidence_band, rng=0))
-        return curves.Curve(self._density, self._axes[0], lambda x: band or None)
+        return curves.Curve(self._density, self._axes[0], (lambda x: band) if band else None)
 
     def __repr__(self) -> str:
         return f"KDE({', '.join(describe_estimate(self._density))} ({self._reason}))"

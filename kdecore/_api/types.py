@@ -30,6 +30,7 @@ Rule = Literal["auto", RuleOfThumb, PluginRule, "isj", SelfPilotedRule, Criterio
 MatrixRule = Literal["auto", "normal_reference", PluginRule]
 BinRule = Literal["auto", "dpih", "cv", "fd", "normal_reference", "scott"]
 Bias = Literal["robust", "plugin", "undersmooth", "ignore"]
+PlotKind = Literal["pdf", "cdf", "regions", "contour", "filled", "surface", "scatter"]
 Transform = Literal["log", "logit"]
 NanPolicy = Literal["raise", "omit"]
 Progress = bool | Literal["auto"]

@@ -10,6 +10,7 @@ from kdecore._data.boundary import reflect_points
 from kdecore._density.density import Features, Purpose
 from kdecore._input.axes import strided_subsample
 from kdecore._input.checks import MAX_GRID_POINTS
+from kdecore._kernels.functions import KernelFunction
 from kdecore._kernels.tolerance import GAUSSIAN_UNDERFLOW_RADIUS
 from kdecore._native.arrays import Floats, linspace
 from kdecore._sums.kernel_sum import KernelSum
@@ -22,12 +23,17 @@ CDF_KNOTS = np.array([1e-3, 0.02, 0.98, 1 - 1e-3])  # shares of the data
 CDF_NODES = (256, 1024, 4096, 1024, 256)  # evenly spaced between those and the data's ends
 
 
+def kernel_margin(function: KernelFunction, order: int) -> float:
+    """As `Features.margin`."""
+    return 1.0 if function.is_compact else 3 + order / 2
+
+
 class KernelFeatures(Features):
     def __init__(self, density: KernelSum, order: int) -> None:
         self._scan, self.data, self.order = density.scan, density.data, order
         (self.function,), (self.h,) = density.product.functions, density.problem.h
         (self.boundary,), self.has_kinks = self.data.boundaries, self.function.is_compact
-        self.margin = 1.0 if self.function.is_compact else 3 + order / 2
+        self.margin = kernel_margin(self.function, order)
 
     def span(self, reach: float) -> tuple[float, float]:
         (low,), (high,) = self._scan()

@@ -1,4 +1,4 @@
-from kdecore._native.arrays import Floats
+from kdecore._native.arrays import Array, Floats
 
 def sums(
     x: Floats,
@@ -14,3 +14,22 @@ def sums(
     scale: float,
     out: Floats,
 ) -> bool: ...
+def sums_of_groups(
+    x: Floats,
+    weights: Floats | None,
+    starts: Array,
+    groups: Array,
+    shape: Floats,
+    images: Floats,
+    plan: Floats | None,
+    h: Floats,
+    height: float,
+    pair_cost: float,
+    budget: float,
+    at: Floats,
+    scales: Floats,
+    out: Floats,
+    is_done: Array,
+) -> None: ...
+def find_starts(codes: Array, starts: Array) -> None: ...
+def into_groups(codes: Array, places: Array, x: Floats, out: Floats) -> None: ...

@@ -51,6 +51,9 @@ class Tools:
     def choose_for_plain(
         self, x: Floats, may_be_tied: bool
     ) -> tuple[float, int, float, float] | None: ...
+    def choose_for_groups(
+        self, x: Floats, starts: Array, groups: Array, may_be_tied: bool, out: Floats
+    ) -> None: ...
 
 class Column:
     def __init__(

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from kdecore._api.results import Band
 from kdecore._density.histogram import HistogramDensity
 from kdecore._input.axes import Axis
-from kdecore._plot.views import CROP_SHARES, View, add_legend, crop, flat_axes, note_cropped
+from kdecore._plot.keys import add_legend, note_hidden
+from kdecore._plot.views import CROP_SHARES, View, crop, flat_axes
 
 
 def _in_view(column: HistogramDensity) -> slice:
@@ -36,7 +37,7 @@ def draw_histogram(
         )
     kept = tuple(_in_view(histogram.marginal([j])) for j in range(d))
     edges = [x[part.start : part.stop + 1] for x, part in zip(edges, kept, strict=True)]
-    ax, color = ax or flat_axes(), "0.3"
+    ax = ax or flat_axes()
     views = [View(ax, "xy"[j], axes[j], x[-1] - x[0]) for j, x in enumerate(edges)]
     places = [view.place(x) for view, x in zip(views, edges, strict=True)]
     if d == 2:
@@ -45,15 +46,15 @@ def draw_histogram(
     else:
         label = style.pop("label", None)
         steps = ax.stairs(density[kept], places[0], **style)
-        color = steps.get_facecolor() if steps.get_fill() else steps.get_edgecolor()  # type: ignore[assignment]
+        color = steps.get_facecolor() if steps.get_fill() else steps.get_edgecolor()
         if band:
             shade: dict[str, Any] = {"fill": True, "color": color, "alpha": 0.25, "lw": 0}
             ax.stairs(band.upper[kept], places[0], baseline=band.lower[kept], **shade)
-        ax.set_ylabel(f"density per {views[0].per}" if views[0].per else "density")
+        ax.set_ylabel(views[0].density_title)
         if label is not None:
             add_legend(ax, steps, label)
     for view in views:
         view.format_axis()
     if counts[kept].size < counts.size:
-        note_cropped(ax, 1 - counts[kept].sum() / counts.sum(), color)
+        note_hidden(ax, 1 - counts[kept].sum() / counts.sum())
     return ax

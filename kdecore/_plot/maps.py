@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import dates, pyplot
+from matplotlib import colormaps, colors, dates, pyplot
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.collections import Collection
+from matplotlib.contour import ContourSet
 
 from kdecore._data.points import mesh
 from kdecore._density.density import Density
@@ -16,12 +19,34 @@ from kdecore._input.checks import check_number
 from kdecore._input.queries import read_ranges
 from kdecore._native.arrays import Floats
 from kdecore._plot.curves import hidden_share
-from kdecore._plot.views import TEXT, View, add_legend, flat_axes, note_cropped, window
+from kdecore._plot.keys import (
+    add_coverage_key,
+    legend_handles,
+    name_artist,
+    note_hidden,
+    show_legend,
+)
+from kdecore._plot.views import TEXT, View, flat_axes, window
 from kdecore._stats.distribution.grid import resolving_axes
 from kdecore._stats.distribution.levels import density_levels
 
 SCATTERED_ROWS = 100_000  # more would only hide each other
+# The default shares. Other kinds get contours only if they are asked for. Past 95%, a region is
+# mostly islands around single rows.
+BY_COVERAGE = {"regions": (0.25, 0.5, 0.75, 0.95), "contour": (0.25, 0.5, 0.75, 0.9, 0.99)}
+# The opacities of regions that hold all of the mass and none. An estimate beneath still shows.
+FAINTEST, DEEPEST = 0.07, 0.9
+CONTOUR_OPTIONS = ("cmap", "colors", "norm", "vmin", "vmax", "negative_linestyles")  # not setters
+CORNER = 0.35  # of each side of the Axes: about what a legend covers
 MAP_POINTS = 192  # on each axis, at the least, for contours that look smooth
+
+
+def read_coverage(coverage: Any) -> list[float]:
+    """Distinct shares, in descending order."""
+    given = np.ravel(coverage)
+    if not given.size:
+        raise ValueError("coverage is empty. Pass at least one share, such as 0.9.")
+    return sorted({check_number("coverage", share, 0, 1) for share in given}, reverse=True)
 
 
 def draw_map(
@@ -35,7 +60,8 @@ def draw_map(
     style: dict[str, Any],
 ) -> Axes:
     """`rows` are those of a scatter plot."""
-    shares = sorted({check_number("coverage", c, 0, 1) for c in np.ravel(coverage)}, reverse=True)
+    coverage = BY_COVERAGE.get(kind) if coverage is None else coverage
+    shares = [] if coverage is None else read_coverage(coverage)
     if ax is not None and (kind == "surface") != (ax.name == "3d"):
         raise ValueError('A surface, and no other kind, needs Axes made with projection="3d".')
     columns = [density.marginal([j]) for j in (0, 1)]
@@ -49,51 +75,96 @@ def draw_map(
     def jacobian(x: Floats) -> Floats:
         return views[0].jacobian(x[0]) * views[1].jacobian(x[1])
 
-    hidden = 0.0
-    if given_range is None and any(map(hidden_share, columns, ends)):
-        corners = density.cdf(mesh(list(np.array(ends))))
-        hidden = 1 - float(corners @ [1, -1, -1, 1])  # by inclusion and exclusion
+    if kind != "surface":
+        for view in views:
+            view.format_axis()
     if rows is not None:
         _scatter(density, rows, ax, views, ends, style)
-    else:
+    if rows is None or shares:
         axes, even = resolving_axes(density, ends, "surface", MAP_POINTS)
         nodes, heights = mesh(axes), density.pdf_on_grid(axes, even)
         heights = (heights * jacobian(nodes).reshape(heights.shape)).T
         x, y = (view.place(axis) for view, axis in zip(views, axes, strict=True))
-        if kind == "contour":
-            found = density_levels(density, np.array(shares), jacobian)
-            labels = {height: f"{100 * c:g}%" for height, c in zip(found, shares, strict=True)}
-            _contours(ax, x, y, heights, labels, style)
-        elif kind == "filled":
-            image = ax.pcolormesh(x, y, heights, **{"shading": "gouraud", **style})
-            ax.figure.colorbar(image, ax=ax, label="density")
-        else:
-            _surface(ax, views, x, y, heights, style)
-    if kind != "surface":
-        for view in views:
-            view.format_axis()
-    note_cropped(ax, hidden)
+    if kind == "filled":
+        image = ax.pcolormesh(x, y, heights, **{"shading": "gouraud", **style})
+        ax.figure.colorbar(image, ax=ax, label="density")
+    elif kind == "surface":
+        x, y = _surface(ax, views, x, y, heights, style)
+    if shares:
+        found = density_levels(density, np.array(shares), jacobian)
+        levels = dict(zip(found.tolist(), shares, strict=True))
+        own_style = style if kind in BY_COVERAGE else {"color": "0.6", "linewidth": 0.8}
+        _by_coverage(ax, kind, (x, y, heights), levels, own_style)
+    if given_range is None and any(map(hidden_share, columns, ends)):
+        corners = density.cdf(mesh(list(np.array(ends))))
+        note_hidden(ax, 1 - float(corners @ [1, -1, -1, 1]))  # by inclusion and exclusion
     return ax
 
 
-def _contours(
-    ax: Axes, x: Any, y: Any, heights: Floats, labels: dict[float, str], style: dict[str, Any]
+def _by_coverage(
+    ax: Axes,
+    kind: str,
+    grid: tuple[Any, Any, Floats],
+    levels: dict[float, float],
+    style: dict[str, Any],
 ) -> None:
-    label = style.pop("label", None)
-    # An empty line takes the next colour, and stands for the contours in a legend.
+    """`levels` goes from ascending heights to the shares of the mass above them."""
+    label, options = style.pop("label", None), {}
+    # An empty line takes the next colour, and stands for the estimate in a legend.
     (key,) = ax.plot([], [], color=style.pop("color", None))
-    if "cmap" not in style and "colors" not in style:
-        style = {**style, "colors": [key.get_color()]}
-    lines = ax.contour(x, y, heights, sorted(labels), **style)
-    for text in ax.clabel(lines, fmt=labels, fontsize="small"):
-        text.set(**TEXT)
+    if kind == "regions":
+        _shade(ax, grid, levels, key.get_color(), style.pop("cmap", None), style.pop("alpha", 1))
+        style = {"linewidth": 0.6, **normalize_kwargs(style, Collection)}
+    else:
+        options = {name: style.pop(name) for name in CONTOUR_OPTIONS if name in style}
+    lines = ax.contour(*grid, list(levels), **options or {"colors": [key.get_color()]})
+    lines.set(**style)
+    if kind not in ("regions", "surface"):
+        texts = {height: f"{100 * share:g}%" for height, share in levels.items()}
+        for text in ax.clabel(lines, fmt=texts, fontsize="small"):
+            text.set(**TEXT)
     if label is not None:
-        add_legend(ax, key, label)
+        name_artist(key, label)
+    if label is not None or kind == "regions":
+        show_legend(ax, legend_handles(ax), fontsize="small", loc=_emptiest_corner(ax))
+
+
+def _emptiest_corner(ax: Axes) -> str:
+    """Matplotlib's own choice of a place for a legend does not see contours."""
+    drawn = [each for each in ax.collections if isinstance(each, ContourSet) and not each.filled]
+    vertices = np.concatenate([path.vertices for each in drawn for path in each.get_paths()])
+    across, up = ax.transAxes.inverted().transform(ax.transData.transform(vertices)).T
+    rows = {"upper": up > 1 - CORNER, "lower": up < CORNER}
+    sides = {"right": across > 1 - CORNER, "left": across < CORNER}
+    crowds = {f"{a} {b}": np.sum(rows[a] & sides[b]) for a in rows for b in sides}
+    return min(crowds, key=crowds.__getitem__)
+
+
+def _shade(
+    ax: Axes,
+    grid: tuple[Any, Any, Floats],
+    levels: dict[float, float],
+    color: Any,
+    cmap: Any,
+    alpha: float,
+) -> None:
+    """A share's depth of colour is the same in every picture, so one key serves overlays."""
+    shades = {}
+    for share in levels.values():
+        depth = FAINTEST + (DEEPEST - FAINTEST) * (1 - share)
+        if cmap is None:
+            shades[share] = colors.to_rgba(color, alpha * depth)
+        else:
+            shades[share] = colors.to_rgba(colormaps.get_cmap(cmap)(depth), alpha)
+    above_all = 2 * max(grid[2].max(), *levels)
+    ax.contourf(*grid, [*levels, above_all], colors=list(shades.values()))
+    add_coverage_key(ax, shades)
 
 
 def _surface(
     ax: Any, views: list[View], x: Any, y: Any, heights: Floats, style: dict[str, Any]
-) -> None:
+) -> list[Floats]:
+    """Draw it, and give the numbers that stand for x and y on its axes."""
     places = []
     for view, values, axis in zip(views, (x, y), (ax.xaxis, ax.yaxis), strict=True):
         axis.set_label_text(f"log10 {view.title}" if view.logarithmic else view.title, **TEXT)
@@ -105,6 +176,7 @@ def _surface(
     options = {"cmap": "viridis", "rcount": MAP_POINTS // 2, "ccount": MAP_POINTS // 2, **style}
     ax.plot_surface(*np.meshgrid(*places), heights, **options)
     ax.set_zlabel("density")
+    return places
 
 
 def _scatter(

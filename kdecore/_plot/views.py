@@ -1,4 +1,4 @@
-"""What part of an axis a picture shows, in which units, and the words around it."""
+"""What part of an axis a picture shows, and in which units."""
 
 from __future__ import annotations
 
@@ -102,6 +102,10 @@ class View:
             self.unit = _DURATIONS[unit]
             self.title = f"{self.title} ({unit})" if self.title else unit
 
+    @property
+    def density_title(self) -> str:
+        return f"density per {self.per}" if self.per else "density"
+
     def place(self, x: Floats) -> Any:
         """Matplotlib's values for the data's."""
         if isinstance(self.axis, TimeAxis):
@@ -127,33 +131,3 @@ class View:
                 clock = "%H:%M" if length > 600 else "%M:%S"  # seconds show within ten minutes
                 pattern = "%a" if length > 2 * DAY else clock
                 axis.set_major_formatter(dates.DateFormatter(pattern, self.zone))
-
-
-def note_cropped(ax: Axes, share: float, color: Any = "0.3") -> None:
-    """State the mass that is out of view, below any such note already there."""
-    if share > 0:
-        row = sum(text.get_gid() == "kdecore-cropped" for text in ax.texts)
-        ax.annotate(
-            f"{100 * share:.2g}% of the mass is out of view",
-            (1, 1),
-            (-5, -5 - 11 * row),  # in points: a line of small text is about 11
-            "axes fraction",
-            "offset points",
-            ha="right",
-            va="top",
-            fontsize="small",
-            color=color,
-            gid="kdecore-cropped",
-            **TEXT,
-        )
-
-
-def add_legend(ax: Axes, artist: Any, label: Any) -> None:
-    """Show the label as it is: Matplotlib would parse a "$", and hide one with a leading "_"."""
-    artist.set_label(str(label))
-    artist.set_gid("kdecore-labelled")
-    handles = [a for a in ax.get_children() if a.get_gid() == "kdecore-labelled"]
-    handles += [a for a in ax.get_legend_handles_labels()[0] if a not in handles]
-    legend = ax.legend(handles, ["label"] * len(handles))
-    for text, handle in zip(legend.get_texts(), handles, strict=True):
-        text.set(text=handle.get_label(), **TEXT)

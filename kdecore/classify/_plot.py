@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib import pyplot
 
 from kdecore._native.arrays import Array
-from kdecore._plot.views import TEXT, View, add_legend
+from kdecore._plot.keys import add_legend
+from kdecore._plot.views import TEXT, View
 from kdecore.classify._features import Categorical, Continuous
 
 SHOWN = np.array([0.01, 0.99])  # of each class's data; beyond them a curve is mostly noise

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from kdecore import _native
+from kdecore._data.boundary import OPEN
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain
+from kdecore._data.groups import Packed, short_groups
 from kdecore._kernels.catalogue import Kernel
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
+from kdecore._native.arrays import Floats
+from kdecore._native.threads import Runner
 from kdecore._stats.bandwidth.column import FLOOR_STEPS, GAUSSIAN
 from kdecore._stats.bandwidth.compiled import compiled_tools
 from kdecore._stats.bandwidth.guards import for_kernel, rounding_note
@@ -18,6 +24,7 @@ from kdecore._stats.bandwidth.regular import RegularColumn, regularise
 
 TINY_SAMPLE, SMALL_SAMPLE = _native.rules.TINY_SAMPLE, _native.rules.SMALL_SAMPLE
 AT_FLOOR = 1 + 1e-9  # times a floor: a bandwidth no wider is the floor, but for rounding
+PLAIN_RULE_COST = 2e4  # rough nanoseconds for one short column
 BASES = (
     "sj",
     "isj",
@@ -74,6 +81,23 @@ def automatic_if_plain(data: Dataset, domain: Domain, kernel: Kernel) -> Selecti
     if gaussian_h <= FLOOR_STEPS * step * AT_FLOOR:
         reason += rounding_note(h, step)
     return Selection([h], reason)
+
+
+def automatic_for_groups(packed: Packed, domain: Domain, kernel: Kernel, runner: Runner) -> Floats:
+    """As `automatic_if_plain`, for each group, with NaN for those that are not plain."""
+    starts, groups = packed.starts, short_groups(packed)
+    h = np.full(len(starts) - 1, np.nan)
+    if domain.boundary != OPEN or kernel.order > 2 or packed.weights is not None or not len(groups):
+        return h
+    values, tools, ends = packed.values.copy(), compiled_tools(), starts.tolist()
+
+    def work(some: slice) -> None:
+        for i in groups[some].tolist():
+            values[ends[i] : ends[i + 1]].sort()
+        tools.choose_for_groups(values, starts, groups[some], not domain.transform, h)
+
+    runner.map(work, len(groups), PLAIN_RULE_COST)
+    return h * from_gaussian(kernel)
 
 
 def from_gaussian(kernel: Kernel) -> float:
