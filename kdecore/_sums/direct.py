@@ -17,6 +17,7 @@ from kdecore._sums.problem import SETUP_COST, Answer, Evaluator, Job, SumProblem
 SORT_COST = 8  # for a point of one column
 TREE_POINT_COST = 100  # to place a point of several columns in a tree
 TREE_QUERY_COSTS = {1: 200, 2: 3e3, 3: 3e4}  # by the number of columns
+FACE_SHARE = 0.2  # of the points, that lie within reach of one face of a query's orthant
 MAX_KEPT_TREES = 4
 
 
@@ -30,7 +31,10 @@ def tree_cost(n: int, m: int, product: ProductKernel, ordered: bool = False) -> 
     )
     # With more axes, a tree may hope to skip only a share of the points that falls as 1 / d.
     visited = n * product.cost * (0.5 if product.d in TREE_QUERY_COSTS else 1 - 1 / product.d)
-    return SETUP_COST + n * build + m * min(visited, TREE_QUERY_COSTS.get(product.d, math.inf))
+    most = TREE_QUERY_COSTS.get(product.d, math.inf)
+    if product.side and product.d > 1:  # an integral is cut along whole faces, not near a point
+        most = max(most, FACE_SHARE * product.d * visited)
+    return SETUP_COST + n * build + m * min(visited, most)
 
 
 def kept_tree(problem: SumProblem, points: Points) -> KDTree:
