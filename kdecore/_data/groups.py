@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain, onto_kernel_scale, read_domains
 from kdecore._data.rows import MAX_UNBINNED_ROWS, in_memory
 from kdecore._input.axes import Axis
+from kdecore._input.checks import naming
 from kdecore._input.grouping import Grouping
 from kdecore._input.reading import read_sample
 from kdecore._input.sample import Sample
@@ -21,13 +22,8 @@ from kdecore._native.arrays import Array, Floats, lazy
 from kdecore._native.threads import Runner
 
 
-@contextmanager
-def naming_group(key: Any) -> Iterator[None]:
-    """Make an error say which group it is about."""
-    try:
-        yield
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise type(error)(f"In the group {key!r}: {error}") from error
+def naming_group(key: Any) -> AbstractContextManager[None]:
+    return naming(f"the group {key!r}")
 
 
 @dataclass(frozen=True)

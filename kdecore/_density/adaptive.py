@@ -24,7 +24,7 @@ from kdecore._density.spline_axis import SplineAxis
 from kdecore._density.spline_features import SplineFeatures
 from kdecore._density.transformed import with_transforms
 from kdecore._kernels.functions import NORMAL
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex, lazy
 
 MAX_LEFT_OUT_DROP = 8  # in a log density: a lone row is all of its window, which would give log 0
 OWN_HEIGHT = 1.5 * NORMAL.centre  # of a local quadratic's equivalent kernel at 0
@@ -104,13 +104,14 @@ class AdaptiveDensity(KernelEstimate):
         x = self._wrapped(x)
         return np.exp([self.spline.smooth(logs, x) for logs in self.adaptive.log_bandwidths])
 
-    def loo_logpdf(self) -> Floats:
+    def loo_logpdf(self, which: RowIndex = EVERY_ROW) -> Floats:
         """To first order in each row's weight."""
         rows = self.data.rows("Leave-one-out")
-        shares = (rows.masses if self.data.has_sampling_weights else 1.0) / self.data.total
-        left = 1 - shares * self.spline.smooth(self.adaptive.leverages, rows.x)
+        x, weights = rows.x[:, which], rows.masses[which] if self.data.has_sampling_weights else 1.0
+        shares = weights / self.data.total
+        left = 1 - shares * self.spline.smooth(self.adaptive.leverages, x)
         drops = np.log(np.maximum(left, math.exp(-MAX_LEFT_OUT_DROP)) / (1 - shares))
-        return self.logpdf(rows.x) + drops
+        return self.logpdf(x) + drops
 
     def marginal(self, axes: Sequence[int]) -> KernelEstimate:
         if list(axes) == list(range(self.d)):

@@ -20,7 +20,7 @@ from kdecore._density.kernel_density import (
 from kdecore._density.orthants import mass_below
 from kdecore._density.transformed import ChangeOfVariables
 from kdecore._kernels.functions import ABOVE, BELOW, NORMAL
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex, lazy
 from kdecore._sums.problem import MAX_LATTICE_AXES
 
 MAX_SHIFTS = 10**5  # of a query, for a cdf
@@ -58,8 +58,8 @@ class Correlated(ChangeOfVariables):
     def ridge_widths(self) -> list[float]:
         return self.whitening.conditional_sd.tolist()
 
-    def loo_logpdf(self) -> Floats:
-        return self.base.loo_logpdf() + self.whitening.log_jacobian
+    def loo_logpdf(self, which: RowIndex = EVERY_ROW) -> Floats:
+        return self.base.loo_logpdf(which) + self.whitening.log_jacobian
 
     def derivative(self, x: Floats, order: int) -> Floats:
         z, log_jacobian = self.forward(x)

@@ -22,7 +22,7 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
 from kdecore._kernels.functions import ABOVE, BELOW, KernelFunction
 from kdecore._kernels.tolerance import MIN_TOL
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex, lazy
 from kdecore._sums.kernel_sum import KernelSum
 from kdecore._sums.leave_out import log_left_out
 from kdecore._sums.near_sums import LeftOut
@@ -62,8 +62,8 @@ class KernelEstimate(Density):
     def marginal(self, axes: Sequence[int]) -> KernelEstimate: ...
 
     @abstractmethod
-    def loo_logpdf(self) -> Floats:
-        """At each row, the log density of the others."""
+    def loo_logpdf(self, which: RowIndex = EVERY_ROW) -> Floats:
+        """At these rows of the data, the log density of the others."""
 
     def local_bandwidth(self, x: Floats) -> Floats:
         """Along each axis, as (d, m), on the scale of any transform."""
@@ -185,8 +185,8 @@ class KernelDensity(KernelEstimate):
         self.sum.check_tail_accuracy(y, logs)
         return add_log_jacobian(logs, log_jacobian)
 
-    def loo_logpdf(self) -> Floats:
-        return log_left_out(self.sum)
+    def loo_logpdf(self, which: RowIndex = EVERY_ROW) -> Floats:
+        return log_left_out(self.sum, which)
 
     def logpdf_without(self, x: Floats, weights: Floats) -> Floats:
         """At some of the rows, the log density less the part that these weights there give it."""

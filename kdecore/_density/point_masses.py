@@ -9,7 +9,7 @@ import numpy as np
 from kdecore._density.density import Density, Features, PointMasses
 from kdecore._density.draws import weighted_choice
 from kdecore._density.kernel_density import KernelEstimate
-from kdecore._native.arrays import Array, Floats
+from kdecore._native.arrays import EVERY_ROW, Array, Floats, RowIndex
 
 
 class WithPointMasses(KernelEstimate):
@@ -39,8 +39,8 @@ class WithPointMasses(KernelEstimate):
     def logpdf(self, x: Floats) -> Floats:
         return self._scaled(self.rest.logpdf(x))
 
-    def loo_logpdf(self) -> Floats:
-        return self._scaled(self.rest.loo_logpdf())
+    def loo_logpdf(self, which: RowIndex = EVERY_ROW) -> Floats:
+        return self._scaled(self.rest.loo_logpdf(which))
 
     def _passed(self, x: Floats) -> Array:
         """How many of the point masses are at or below each point."""

@@ -18,7 +18,7 @@ from kdecore._density.kernel_density import (
     confine_given,
     per_unit,
 )
-from kdecore._native.arrays import Array, Floats
+from kdecore._native.arrays import EVERY_ROW, Array, Floats, RowIndex
 
 
 class ChangeOfVariables(KernelEstimate):
@@ -110,8 +110,9 @@ class Transformed(ChangeOfVariables):
     def local_bandwidth(self, x: Floats) -> Floats:
         return self.base.local_bandwidth(self._values(x)[0])
 
-    def loo_logpdf(self) -> Floats:
-        return self.base.loo_logpdf() + self._log_jacobian(self.inverse(self.data.points().x))
+    def loo_logpdf(self, which: RowIndex = EVERY_ROW) -> Floats:
+        logs = self.base.loo_logpdf(which)
+        return logs + self._log_jacobian(self.inverse(self.data.points().x[:, which]))
 
     def derivative(self, x: Floats, order: int) -> Floats:
         """By the chain rule, with a, b and c the first three derivatives of g."""

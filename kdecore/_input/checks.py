@@ -1,7 +1,8 @@
 """Checks of scalar arguments, and the limits on sizes."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,6 +15,29 @@ MAX_GRID_POINTS = 2**27  # 1 GiB of densities
 MAX_COLUMNS = 10_000  # a convention: more are most likely rows, in an array of shape (d, n)
 # A bandwidth's reciprocal, and a few dozen bandwidths, must be finite.
 BANDWIDTH_LIMITS = (1e-300, 1e300)
+
+
+@contextmanager
+def naming(what: str) -> Iterator[None]:
+    """Make an error say which of several samples it is about."""
+    try:
+        yield
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise type(error)(f"In {what}: {error}") from error
+
+
+@contextmanager
+def unchanged_on_failure(model: object) -> Iterator[None]:
+    """Put a model's attributes back as they were, if its fit raises."""
+    before = dict(vars(model))
+    try:
+        yield
+    except BaseException:
+        for name in vars(model).keys() - before.keys():
+            delattr(model, name)
+        for name, value in before.items():
+            setattr(model, name, value)
+        raise
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:

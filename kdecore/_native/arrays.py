@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.floating]  # always float64, which NumPy's own annotations lose track of
+RowIndex = slice | Array
+EVERY_ROW = slice(None)
 T = TypeVar("T")
 
 

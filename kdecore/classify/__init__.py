@@ -1,4 +1,4 @@
-"""Classification by Bayes' rule on kernel density estimates, as scikit-learn estimators."""
+"""Classifiers and an outlier detector on density estimates, as scikit-learn estimators."""
 
 try:
     import sklearn  # noqa: F401
@@ -8,7 +8,8 @@ except ModuleNotFoundError as error:
 from kdecore._api.stored import publish as _publish
 from kdecore.classify._joint import KDEClassifier
 from kdecore.classify._naive import KernelNaiveBayes
+from kdecore.classify._outliers import KDEOutlierDetector
 
-__all__ = ["KDEClassifier", "KernelNaiveBayes"]
+__all__ = ["KDEClassifier", "KDEOutlierDetector", "KernelNaiveBayes"]
 
 _publish(globals())

@@ -18,7 +18,7 @@ from kdecore._api.types import KernelLike, Length, PerColumn, Rule, Table, Vecto
 from kdecore._input.align import align_to_features, is_default, row_index
 from kdecore._input.arrays import fill_gaps, read_array
 from kdecore._input.axes import as_array
-from kdecore._input.checks import check_number, read_runner
+from kdecore._input.checks import check_number, read_runner, unchanged_on_failure
 from kdecore._input.labels import factorize
 from kdecore._input.reading import read_weights
 from kdecore._input.tables import collect, frame_columns, is_instance
@@ -83,8 +83,7 @@ class BayesClassifier(Pickled, ClassifierMixin, BaseEstimator, ABC):
             If X is empty or has values that the model does not take, if labels are missing, if
             `priors` do not fit the labels, or if the kernel has order 4 or 6.
         """
-        before = dict(vars(self))
-        try:
+        with unchanged_on_failure(self):
             settings = self._settings()
             columns, rows = self._read(X, reset=True)
             y = align_to_features(y, row_index(X), "y")
@@ -92,12 +91,6 @@ class BayesClassifier(Pickled, ClassifierMixin, BaseEstimator, ABC):
             self.classes_, classes = _read_classes(y, sample_weight, rows, type(self).__name__)
             self.class_prior_ = _read_priors(self.priors, self.classes_.tolist(), classes.shares)
             self._fit_densities(columns, classes, settings)
-        except BaseException:  # a failed fit changes nothing
-            for name in vars(self).keys() - before.keys():
-                delattr(self, name)
-            for name, value in before.items():
-                setattr(self, name, value)
-            raise
         return self
 
     def _read(self, X: Any, reset: bool) -> tuple[list[Any], int]:
