@@ -16,7 +16,7 @@ from kdecore._api.files import State
 from kdecore._api.fitting import fit, with_fixed_bandwidth
 from kdecore._api.grids import evaluate_grid, read_grid
 from kdecore._api.options import Options, suggests_options
-from kdecore._api.results import Band, Grid, describe_coverage
+from kdecore._api.results import Band, Grid, Region, describe_coverage
 from kdecore._api.sketch import Sketch
 from kdecore._api.states import estimate_state, restore_estimate
 from kdecore._api.stored import Saved
@@ -41,13 +41,15 @@ from kdecore._api.types import (
 )
 from kdecore._data.points import mesh
 from kdecore._density.kernel_density import MAX_DERIVATIVE_ORDER, KernelEstimate
-from kdecore._input.axes import find_axis
+from kdecore._input.axes import Axis, find_axis
 from kdecore._input.checks import check_int, check_number
-from kdecore._input.queries import read_queries
+from kdecore._input.queries import read_queries, write_rows
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Floats
 from kdecore._stats.distribution.levels import density_levels
+from kdecore._stats.distribution.mean_shift import find_joint_modes
 from kdecore._stats.distribution.modes import find_modes
+from kdecore._stats.distribution.regions import densest_intervals, densest_polygons, polygon_area
 from kdecore._stats.inference.intervals import COVERED, BandRequest, confidence_limits
 from kdecore._stats.inference.mise import amise, pointwise_bias, pointwise_variance
 from kdecore._sums.problem import Method
@@ -55,6 +57,7 @@ from kdecore._sums.problem import Method
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+JOINT_PROMINENCE = 0.05  # by convention: lower bumps of several columns are mostly single rows
 BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid
 
 
@@ -359,33 +362,93 @@ class KDE(Distribution, Saved):
             raise ValueError("With several columns there is only the gradient. Pass order=1.")
         return self._for_each_column(partial(self._density.derivative, order=order), x)
 
-    def modes(self) -> Any:
-        """Find the local maxima of one column's density.
+    def modes(self, prominence: float | None = None) -> Any:
+        """Find the local maxima of the density.
 
-        An isolated observation is a mode too, so compare their heights with `pdf`.
+        With several columns they are found by mean shift, from a few thousand draws, so a mode
+        that holds under about a thousandth of the mass can be missed.
+
+        Parameters
+        ----------
+        prominence
+            The least that a mode must rise above the pass to any higher one, as a share of the
+            highest peak. None keeps every mode of one column, where an isolated observation is one
+            too. With several columns it means 0.05.
 
         Returns
         -------
         ndarray
-            The modes in ascending order. They are times if the data are.
+            For one column, the modes in ascending order. For d columns, an array of shape (k, d)
+            with the highest first. Times come as they do from `sample`.
 
         Raises
         ------
         ValueError
-            If there are several columns.
+            If there are several columns, and the kernel has no gradient or has order 4 or 6.
 
         Examples
         --------
-        >>> KDE([1.0, 1.5, 6.0], 0.5).modes().round(2)
-        array([1.25, 6.  ])
+        >>> kde = KDE([1.0, 1.5, 1.25, 6.0], 0.5)
+        >>> kde.modes().round(2), kde.modes(prominence=0.5).round(2)
+        (array([1.25, 6.  ]), array([1.25]))
         """
-        self._require_one_column("modes")
-        return self._axes[0].decode(find_modes(self._density))
+        if prominence is None:
+            prominence = 0 if self._density.d == 1 else JOINT_PROMINENCE
+        share = read_shares(check_number("prominence", prominence), "prominence").item()
+        if self._density.d == 1:
+            return self._axes[0].decode(find_modes(self._density, share))
+        self._require_positive("modes of several columns")
+        return write_rows(find_joint_modes(self._density, share), self._axes)
+
+    def hdr(self, coverage: float) -> Any:
+        """Find the highest-density region: the smallest that holds a given share of the mass.
+
+        Parameters
+        ----------
+        coverage
+            The share, between 0 and 1. It is met to 0.002, unless point masses overshoot it.
+
+        Returns
+        -------
+        ndarray or Region
+            For one column, an array with a row (low, high) for each interval, in ascending order.
+            One that wraps round a period comes as two, and a point mass has equal ends. For two
+            columns, a `Region`.
+
+        Raises
+        ------
+        ValueError
+            If there are over two columns, or two with times among them, or the kernel has order 4
+            or 6. `levels` serves those columns.
+
+        References
+        ----------
+        .. [1] Hyndman, R. J. (1996). Computing and graphing highest density regions. The American
+           Statistician 50, 120-126.
+
+        Examples
+        --------
+        >>> KDE([0.0, 10.0], 1).hdr(0.95).round(2)
+        array([[-1.96,  1.96],
+               [ 8.04, 11.96]])
+        """
+        self._require_positive("hdr")
+        share = check_number("coverage", coverage, 0, 1)
+        if self._density.d == 1:
+            return self._axes[0].decode(densest_intervals(self._density, share))
+        if self._density.d > 2 or any(type(axis) is not Axis for axis in self._axes):
+            raise ValueError(
+                "hdr is for one column, or two of numbers. Take a `marginal`, or compare `pdf` "
+                "with `levels`."
+            )
+        polygons, level = densest_polygons(self._density, share)
+        decoded = [[write_rows(ring.T, self._axes) for ring in rings] for rings in polygons]
+        return Region(decoded, sum(map(polygon_area, polygons)), share, level)
 
     def levels(self, coverage: ArrayLike) -> Floats:
         """Find the heights of the density whose contours enclose given shares of the mass.
 
-        The points at which `pdf` is above such a height are a highest-density region.
+        The points at which `pdf` is above such a height are a highest-density region, as in `hdr`.
 
         Parameters
         ----------

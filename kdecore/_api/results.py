@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -84,6 +85,43 @@ class Band(_Curves):
         if not self.covers:
             return super().__repr__()
         return f"Band({self.lower.size:,} points, {100 * self.level:g}% for {self.covers})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Region:
+    """A highest-density region of two columns. shapely and GeoPandas take it as a geometry.
+
+    Attributes
+    ----------
+    polygons
+        A list of polygons. Each is a list of closed rings of shape (k, 2): its outline, which runs
+        anticlockwise, and then any holes.
+    area
+        The area inside, in the product of the columns' units.
+    coverage
+        The share of the mass that lies inside.
+    level
+        The density on the boundary.
+
+    See Also
+    --------
+    KDE.hdr : Find a region.
+    """
+
+    polygons: list[list[Floats]]
+    area: float
+    coverage: float
+    level: float
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        """The region as a GeoJSON MultiPolygon."""
+        coordinates = [[ring.tolist() for ring in rings] for rings in self.polygons]
+        return {"type": "MultiPolygon", "coordinates": coordinates}
+
+    def __repr__(self) -> str:
+        count = f"{len(self.polygons):,} polygon{'s' * (len(self.polygons) != 1)}"
+        return f"Region({100 * self.coverage:g}% of the mass, {count}, area {self.area:.4g})"
 
 
 def describe_coverage(what: str, simultaneous: bool) -> str:

@@ -18,29 +18,36 @@ DRAWS, DRAWS_IN_MANY_COLUMNS = 2**20, 2**14  # beyond three columns each costs a
 Jacobian = Callable[[Floats], Floats]
 
 
-def density_levels(
-    density: Density, coverage: Floats, jacobian: Jacobian = lambda x: np.ones(1)
-) -> Floats:
+def unchanged(x: Floats) -> Floats:
+    return np.ones(1)
+
+
+def density_levels(density: Density, coverage: Floats, jacobian: Jacobian = unchanged) -> Floats:
     """Heights of the density, or of its product with a function of (d, m) points."""
     if len(density.point_masses.values):  # which are denser than any height
         rest = density.point_masses.rest
         shares = 1 - np.minimum((1 - coverage) / (rest or 1), 1)
         return rest * density_levels(density.continuous_part, shares, jacobian)
-    heights, enclosed = _on_grid(density, jacobian) or _at_draws(density, jacobian)
+    found = on_grid(density, *level_grid(density), jacobian) if density.d <= 2 else None
+    heights, enclosed = found or _at_draws(density, jacobian)
     return np.interp(coverage, enclosed, heights)
 
 
-def _on_grid(density: Density, jacobian: Jacobian) -> tuple[Floats, Floats] | None:
-    """Descending heights and the mass above each, if a grid is fine enough to tell.
-
-    It is if it finds all of the mass, and if every other node alone gives the same shares.
-    """
-    if density.d > 2:
-        return None
+def level_grid(density: Density) -> tuple[list[Floats], Floats]:
+    """Fine axes for one or two columns, and the density on their grid."""
     axes, even = resolving_axes(
         density, [(None, None)] * density.d, "integral", 2**14 if density.d == 1 else 512
     )
-    values = density.pdf_on_grid(axes, even)
+    return axes, density.pdf_on_grid(axes, even)
+
+
+def on_grid(
+    density: Density, axes: list[Floats], values: Floats, jacobian: Jacobian = unchanged
+) -> tuple[Floats, Floats] | None:
+    """Descending heights and the mass above each, if the grid is fine enough to tell.
+
+    It is if it finds all of the mass, and if every other node alone gives the same shares.
+    """
     heights = values.ravel() * jacobian(mesh(axes))
     order = np.argsort(heights)[::-1]
 

@@ -13,8 +13,8 @@ from kdecore._stats.distribution.grid import DEFAULT_POINTS
 ZOOM, ZOOMS = 8, 6  # each round of the search for a mode narrows it by ZOOM
 
 
-def find_modes(density: Density) -> Floats:
-    """In ascending order. A bound can be a mode."""
+def find_modes(density: Density, prominence: float = 0) -> Floats:
+    """In ascending order. A bound can be a mode. `prominence` is a share of the highest."""
     (domain,), features = density.domains, density.features
     ends = domain.boundary
 
@@ -30,7 +30,7 @@ def find_modes(density: Density) -> Floats:
     if ends.periodic:  # cut the circle at its lowest point
         cut = int(f[:-1].argmin())
         y, f = np.append(y[cut:-1], y[: cut + 1] + ends.length), np.append(f[cut:-1], f[: cut + 1])
-    peaks = _peaks(f, f.min() if ends.periodic else 0, density.tol)
+    peaks = _peaks(f, f.min() if ends.periodic else 0, density.tol, prominence)
     if density.signed or not domain.transform:  # or else even the lowest values are accurate
         peaks = peaks[f[peaks] > features.noise_floor() * domain.slope(domain.inverse(y[peaks]))]
 
@@ -44,7 +44,9 @@ def find_modes(density: Density) -> Floats:
     return np.sort(domain.inverse(ends.fold(best) if ends.periodic else best))
 
 
-def _peaks(f: Floats, beyond: float, tol: float) -> Array:
+def _peaks(f: Floats, beyond: float, tol: float, prominence: float) -> Array:
     """The indices of the maxima that are more than ripples which the tolerance allows."""
     peaks, found = scipy.signal.find_peaks(np.concatenate([[beyond], f, [beyond]]), prominence=0)
-    return peaks[found["prominences"] > 2 * min(tol, MAX_TOL) * f[peaks - 1]] - 1
+    rises = found["prominences"]
+    is_ripple = rises <= 2 * min(tol, MAX_TOL) * f[peaks - 1]
+    return peaks[~is_ripple & (rises >= prominence * f.max())] - 1
