@@ -43,6 +43,7 @@ class Dataset(ABC):
     n_dropped: int  # the rows that were missing or weighed nothing
     n_points: int  # of `points()`, which a sum's cost follows
     provenance = AS_PASSED
+    has_rows = True  # whether `rows` can answer
     prebin = False  # see `in_memory`
     edge_grain = 0.0  # a histogram's edges must be multiples of this, unless it is 0
 

@@ -47,6 +47,8 @@ def sketched_dataset(
 class Sketched(Dataset):
     """Weighted points in place of the rows. Layer 1 has the sampling weights squared."""
 
+    has_rows = False
+
     def __init__(
         self,
         state: SketchState,

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import scipy
 
+from kdecore._data.dataset import Dataset
 from kdecore._data.moment_bins import power_of_two
 from kdecore._data.points import Points
 from kdecore._input.align import align_to_labels
 from kdecore._input.labels import factorize
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Array, Floats, lazy
 from kdecore._stats.inference.cells import (
     BLOCK,
     END_REFINEMENT,
@@ -164,22 +165,9 @@ class RowDesign(SamplingDesign):
 class ClusterDesign(SamplingDesign):
     """Independent clusters of rows."""
 
-    def __init__(self, influence: Influence, cluster: Any) -> None:
+    def __init__(self, influence: Influence, codes: Array) -> None:
         super().__init__(influence)
-        rows, (kept, index, _) = self.data.rows("A band by cluster"), self.data.provenance
-        given = rows.n if kept is None else len(kept)
-        cluster = align_to_labels(cluster, index, given, "cluster")
-        codes, _ = factorize(cluster, "cluster")
-        if len(codes) != given:
-            raise ValueError(
-                f"cluster has {len(codes):,} labels for {given:,} rows. Pass one each."
-            )
-        codes = codes if kept is None else codes[kept]
-        if missing := np.count_nonzero(codes < 0):
-            raise ValueError(f"{missing:,} rows have no cluster. Label them, or drop them.")
-        codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]  # skips clusters with no rows left
-        if not codes.any():
-            raise ValueError("All rows are in one cluster, which shows no variation. Pass more.")
+        rows = self.data.rows("A band by cluster")
         points, labels = rows, np.arange(rows.n)
         if rows.n > MAX_RESAMPLED_ROWS:
             points, labels = group_points(rows, self.steps / (8 if rows.d == 1 else 1.5), influence)
@@ -225,3 +213,26 @@ class ClusterDesign(SamplingDesign):
             return change @ shares[:, block_slice(block)].astype(np.float32).toarray()
 
         return draw, change @ shares.sum(axis=1)
+
+
+def read_clusters(data: Dataset, cluster: Any) -> Array | None:
+    """The number of each row's cluster, from the caller's labels; None for no labels."""
+    if cluster is None:
+        return None
+    rows, (kept, index, _) = data.rows("A band by cluster"), data.provenance
+    given = rows.n if kept is None else len(kept)
+    cluster = align_to_labels(cluster, index, given, "cluster")
+    codes, _ = factorize(cluster, "cluster")
+    if len(codes) != given:
+        raise ValueError(f"cluster has {len(codes):,} labels for {given:,} rows. Pass one each.")
+    codes = codes if kept is None else codes[kept]
+    if missing := np.count_nonzero(codes < 0):
+        raise ValueError(f"{missing:,} rows have no cluster. Label them, or drop them.")
+    codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]  # skips clusters with no rows left
+    if not codes.any():
+        raise ValueError("All rows are in one cluster, which shows no variation. Pass more.")
+    return codes
+
+
+def sampling_design(influence: Influence, codes: Array | None) -> SamplingDesign:
+    return RowDesign(influence) if codes is None else ClusterDesign(influence, codes)

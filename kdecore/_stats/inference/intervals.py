@@ -14,7 +14,7 @@ from kdecore._input.rng import as_generator
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import MIN_SIZE, ColumnFacts
 from kdecore._stats.inference.cells import query_blocks
-from kdecore._stats.inference.designs import ClusterDesign, RowDesign, SamplingDesign
+from kdecore._stats.inference.designs import SamplingDesign, read_clusters, sampling_design
 from kdecore._stats.inference.ends import support_ends
 from kdecore._stats.inference.influence import Influence
 from kdecore._stats.inference.margins import Resamples, gamma_margins
@@ -111,7 +111,7 @@ def confidence_limits(
     influence = _band_influence(estimate, request.bias)
     asked, log_jacobian = estimate.pull_back(x)
     density, y = influence.density, influence.within_ends(asked)
-    design = RowDesign(influence) if cluster is None else ClusterDesign(influence, cluster)
+    design = sampling_design(influence, read_clusters(density.data, cluster))
     mean, units = influence.mean(y), influence.observation_heights(y)
     centre = Influence(density, True).mean(y) if request.bias == "plugin" else mean
     error = np.sqrt(variances(design, y, mean))

@@ -48,10 +48,9 @@ class Resamples:
     ) -> float:
         """The level's quantile of the largest standardised deviation, where the data are dense.
 
-        They are dense where enough observations are expected, or where lighter ones give as small
-        a relative error. If that is nowhere, all points count, with errors of at least one unit.
+        If that is nowhere, all points count, with errors of at least one unit.
         """
-        used = (mean >= MIN_EXPECTED * units) | (mean > math.sqrt(MIN_EXPECTED) * error)
+        used = is_dense(mean, error, units)
         if used.any():
             scale = np.maximum(error, MIN_ERROR * units)[used]
         else:
@@ -60,6 +59,11 @@ class Resamples:
         for index, deviations in self._blocks(y[:, used], mean[used]):
             np.maximum(largest, (np.abs(deviations) / scale[index]).max(axis=1), out=largest)
         return float(np.quantile(largest, level))
+
+
+def is_dense(mean: Floats, error: Floats, units: Floats) -> Array:
+    """Where enough observations are expected, or lighter ones give as small a relative error."""
+    return (mean >= MIN_EXPECTED * units) | (mean > math.sqrt(MIN_EXPECTED) * error)
 
 
 def gamma_margins(mean: Floats, error: Floats, units: Floats, z: float) -> Floats:

@@ -1,0 +1,1 @@
+"""Whether two samples differ, where, and by how much."""
