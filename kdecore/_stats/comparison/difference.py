@@ -78,6 +78,10 @@ def difference_limits(
         deviations = first(y[:, at], means[0, at]) - second(y[:, at], means[1, at])
         np.maximum(largest, (np.abs(deviations) / scale[at]).max(axis=1), out=largest)
     z = max(scipy.special.ndtri((1 + level) / 2), np.quantile(largest, level))
+    if counts := [codes.max() + 1 for codes in clusters if codes is not None]:
+        z = -scipy.special.stdtrit(
+            min(counts) - 1, scipy.special.ndtr(-z)
+        )  # as few tell the errors
 
     # Each sample's own skewed margins add in squares (Zou and Donner 2008).
     below, above = gamma_margins(means, errors, units, z)
