@@ -14,35 +14,43 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.tolerance import RELATIVE_REACH
 from kdecore._native.arrays import Floats, lazy
 
+MAX_PLAIN_COLUMNS = 7  # up to here, starting the threads of BLAS costs more than they save
+
+
+def _product(matrix: Floats, x: Floats) -> Floats:
+    return np.einsum("ij,jk->ik", matrix, x) if len(x) <= MAX_PLAIN_COLUMNS else matrix @ x
+
 
 class Whitening:
     """z = inverse(L) (x - centre), where L is the lower Cholesky factor of a covariance."""
 
     def __init__(self, covariance: Floats, centre: Floats) -> None:
-        self.cholesky = scipy.linalg.cholesky(covariance, lower=True)
-        self.inverse_cholesky = scipy.linalg.solve_triangular(
-            self.cholesky, np.eye(len(centre)), lower=True
-        )
+        self.cholesky = np.linalg.cholesky(covariance)
+        # `solve_triangular` would wake the threads of BLAS, which then spin beside our own.
+        self.inverse_cholesky, _ = scipy.linalg.lapack.dtrtri(self.cholesky, lower=True)
         self.centre = centre[:, None]  # subtracted first, so that an offset loses no digits
-        self.log_jacobian = -float(np.log(np.diag(self.cholesky)).sum())
+        self.log_jacobian = -sum(map(math.log, self.cholesky.diagonal().tolist()))
         # The standard deviation along each axis, with the others held fixed.
-        self.conditional_sd = np.array([1 / math.hypot(*row) for row in self.inverse_cholesky.T])
+        self.conditional_sd = np.array(
+            [1 / math.hypot(*row) for row in self.inverse_cholesky.T.tolist()]
+        )
 
     def forward(self, x: Floats) -> Floats:
         with np.errstate(invalid="ignore", over="ignore"):
-            z = np.einsum("ij,jk->ik", self.inverse_cholesky, x - self.centre)
+            z = _product(self.inverse_cholesky, x - self.centre)
         if np.isnan(z[-1]).any():  # infinities have met
             z[:, np.isnan(z).any(axis=0) & ~np.isnan(x).any(axis=0)] = np.inf
         return z
 
     def inverse(self, z: Floats) -> Floats:
-        return np.einsum("ij,jk->ik", self.cholesky, z) + self.centre
+        return _product(self.cholesky, z) + self.centre
 
 
 def whiten(data: Dataset, covariance: Floats, h: float = 1) -> WhitenedData:
     """The data on the scale where this covariance is the identity, for bandwidths from about h."""
     data.scan()
-    whitening = Whitening(covariance, np.median(data.subsample(), axis=1))
+    some = np.sort(data.subsample())
+    whitening = Whitening(covariance, some[:, some.shape[1] // 2])
     return WhitenedData(data.coarsened(h * whitening.conditional_sd), whitening)
 
 
