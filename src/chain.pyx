@@ -1,7 +1,7 @@
 """The sums of one column in one call, or those of many groups. line.pxd has the method."""
 
 from line cimport Line, sum_on_line
-from tiles cimport Points
+from tiles cimport plain_points
 
 
 def sums(
@@ -11,7 +11,7 @@ def sums(
 ):
     """Write the sums at one row of queries, times `scale`, and say whether that was done."""
     cdef Line line = Line(
-        Points(&x[0, 0], NULL, &shape[0], &images[0, 0], &h, 1, x.shape[1], 0, 0, NULL),
+        plain_points(&x[0, 0], &shape[0], &images[0, 0], &h, 1, x.shape[1]),
         NULL, height, pair_cost, budget,
     )
     cdef bint is_done
@@ -33,7 +33,7 @@ def sums_of_groups(
 ):
     """As `sums`, for some groups. Group i has the rows from starts[i] to starts[i + 1]."""
     cdef Line line = Line(
-        Points(NULL, NULL, &shape[0], &images[0, 0], NULL, 1, 0, 0, 0, NULL),
+        plain_points(NULL, &shape[0], &images[0, 0], NULL, 1, 0),
         NULL, height, pair_cost, budget,
     )
     cdef bint is_weighted = weights is not None

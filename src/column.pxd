@@ -9,7 +9,7 @@ from lags cimport MAX_LAG, smoothed_lags
 from line cimport Line, sum_on_line
 from shapes cimport evaluate
 from taps cimport slide_taps
-from tiles cimport Points
+from tiles cimport plain_points
 from vectors cimport add_up
 
 cdef enum:
@@ -155,12 +155,10 @@ cdef inline void estimate_at(
     for k in range(5):
         no_images[k] = 0
     cdef Line line = Line(
-        Points(
-            column.x, column.weights, tools.derivatives, &no_images[0], &h, 1, column.size, 0, 0,
-            NULL,
-        ),
+        plain_points(column.x, tools.derivatives, &no_images[0], &h, 1, column.size),
         tools.plan, tools.normal_height, 0.4, MAX_SUM_COST,
     )
+    line.points.weights = column.weights
     column.gave_up |= not sum_on_line(&line, at, m, 1 / column.total / h, out)
 
 

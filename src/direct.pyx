@@ -8,8 +8,9 @@ from gaussians cimport (
     scale_query, scale_tile,
 )
 from images cimport COUNT, HIGH, LOW, NEGLIGIBLE_SQUARE, PERIODIC, SERIES
+from radial cimport PRODUCT, least_square
 from shapes cimport PIECES, SIDE, TILE, evaluate, is_gaussian
-from tiles cimport Points, Query, add_tile
+from tiles cimport Points, Query, add_tile, plain_points
 
 cdef enum:
     BATCH = 128  # queries that walk the tree together, so that a tile is fetched once for all
@@ -27,10 +28,10 @@ cdef Points describe(
     const double[:, ::1] x, const double[::1] weights, const double[:, ::1] shapes,
     const double[:, ::1] images, const double[::1] h,
 ) noexcept:
-    cdef Points points = Points(
-        &x[0, 0], NULL, &shapes[0, 0], &images[0, 0], &h[0], x.shape[0], x.shape[1],
-        shapes.shape[1], images.shape[1], NULL,
+    cdef Points points = plain_points(
+        &x[0, 0], &shapes[0, 0], &images[0, 0], &h[0], x.shape[0], x.shape[1]
     )
+    points.width, points.images_width = shapes.shape[1], images.shape[1]
     if weights is not None:
         points.weights = &weights[0]
     return points
@@ -77,6 +78,8 @@ cdef double box_distance(
     cdef Py_ssize_t axis
     if low[0] > high[0]:
         return INFINITY
+    if points.radial.metric != PRODUCT:
+        return least_square(points.radial, points.shapes, points.h[0], low, high, at, points.d)
     for axis in range(points.d):
         shape = points.shapes + axis * points.width
         gap = 0
@@ -180,12 +183,13 @@ def sums(
     const double[:, ::1] images, const double[::1] h, const double[:, ::1] at, double[::1] out,
     double[::1] shifts, const double[:, ::1] own, const double[::1] left_out,
     const double[:, :, ::1] boxes, const double[::1] masses, Py_ssize_t leaf_size,
-    double cutoff, double slack, bint may_round,
+    double cutoff, double slack, bint may_round, int metric, bint is_exponential,
 ):
     """Sum at each row of `at`: over all points, or with `boxes` over those that matter.
 
     With `shifts`, the sums are out * exp(-shifts). With `own`, the weight `left_out` is taken
     from the points that lie there. If it `may_round`, ten digits are enough.
+    The last two arguments are those of radial.pxd.
     """
     cdef Points points = describe(x, weights, shapes, images, h)
     cdef Query batch[BATCH]
@@ -194,6 +198,8 @@ def sums(
     cdef Py_ssize_t first = 0, start, k, count
     cdef double parts[BATCH]
     cdef bint is_plain = may_round and points.d > 1 and at.shape[0] >= QUERIES_AT_ONCE
+    points.radial.metric, points.radial.is_exponential = metric, is_exponential
+    is_plain &= metric == PRODUCT
     for k in range(points.d):
         is_plain &= is_gaussian(&shapes[k, 0])
         is_plain &= images[k, <int>COUNT] == 0 and images[k, <int>SERIES] == 0

@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, exp
 
 from images cimport COUNT, SERIES, has_near_image, multiply_images, multiply_mass, multiply_series
+from radial cimport PRODUCT, Radial, add_gaps, apply_profile, finish_distances
 from shapes cimport (
     SIDE, TILE, add_squares, exp_near_zero, has_exponent, is_gaussian, least, multiply_factor,
     split_exponent,
@@ -18,6 +19,20 @@ cdef struct Points:
     const double *h
     Py_ssize_t d, n, width, images_width
     double *scaled  # work space for gaussians.pxd, if that may be used; else NULL
+    Radial radial
+
+
+cdef inline Points plain_points(
+    const double *x, const double *shapes, const double *images, const double *h, Py_ssize_t d,
+    Py_ssize_t n,
+) noexcept nogil:
+    """With no weights, under a product kernel. Several axes also need the rows' widths."""
+    cdef Points points
+    points.x, points.shapes, points.images, points.h = x, shapes, images, h
+    points.d, points.n = d, n
+    points.weights, points.scaled, points.width, points.images_width = NULL, NULL, 0, 0
+    points.radial.metric, points.radial.is_exponential = PRODUCT, False
+    return points
 
 
 cdef struct Query:
@@ -85,6 +100,20 @@ cdef inline double add_terms(
     return part
 
 
+cdef inline void apply_radial(
+    const Points *points, const double *at, Py_ssize_t start, Py_ssize_t n, double *squares,
+    double *factor,
+) noexcept nogil:
+    cdef double distances[TILE]
+    cdef Py_ssize_t j, axis
+    for j in range(n):
+        distances[j] = 0
+    for axis in range(points.d):
+        add_gaps(points.radial.metric, at[axis], points.x + axis * points.n + start, n, distances)
+    finish_distances(points.radial.metric, distances, n)
+    apply_profile(points.radial, points.shapes, points.h[0], distances, n, squares, factor)
+
+
 cdef inline double add_tile(
     const Points *points, Query *query, Py_ssize_t start, Py_ssize_t n, bint shifted
 ) noexcept nogil:
@@ -101,6 +130,9 @@ cdef inline double add_tile(
     for j in range(n):
         squares[j] = 0
     start_factors(points, query, start, n, squares, INFINITY, factor)
+    if points.radial.metric != PRODUCT:
+        apply_radial(points, query.at, start, n, squares, factor)
+        return add_terms(query, squares, factor, n, shifted, has_exponent(points.shapes))
 
     for axis in range(points.d):
         shape = points.shapes + axis * points.width

@@ -292,6 +292,7 @@ class ProductKernel:
     """One function and one bandwidth an axis. Compiled sums of it leave out the factor `height`."""
 
     multiplicity = 1  # the most terms that one point adds to a sum
+    packed_radial = (0, False)  # as src/radial.pxd reads it; a product has no metric
 
     def __init__(
         self, functions: Sequence[KernelFunction], bandwidths: Sequence[float] | Floats

@@ -17,6 +17,8 @@ def sums(
     cutoff: float,
     slack: float,
     may_round: bool,
+    metric: int,
+    is_exponential: bool,
 ) -> None: ...
 def pair_sum(
     x: Floats,

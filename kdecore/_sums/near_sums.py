@@ -98,6 +98,7 @@ def sum_at(
             reach * reach,
             slack,
             may_round,
+            *product.packed_radial,
         )
 
     # A tree's cost is not known beforehand: assume the worst, but not past whole batches.
