@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import kdecore as kc
-from kdecore import classify, core
+from kdecore import classify, compat, core
 from kdecore._api import types
 from kdecore._kernels.catalogue import KernelName
 from kdecore._sums.problem import Method
@@ -21,7 +21,7 @@ PAIRS = DATA.reshape(-1, 2)
 
 def public_names():
     """Every public class and function, and the methods and properties that kdecore gives them."""
-    for module in (kc, core, classify):
+    for module in (kc, core, classify, compat):
         for name in module.__all__:
             thing = getattr(module, name)
             if callable(thing):

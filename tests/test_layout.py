@@ -24,7 +24,7 @@ LEVELS = [
     {"_stats"},
     {"_api"},
     {"_plot", "core"},
-    {"classify"},
+    {"classify", "compat"},
     {"migrate"},
     {"__init__"},
 ]
@@ -62,7 +62,7 @@ def test_each_room_keeps_to_its_interface(name):
         {other for other, _ in imported_rooms(name)},
     )
     assert "__dict__[" not in text and "noqa: B018" not in text
-    if room(name) in ("_plot", "classify") or name.startswith("_stats/distribution"):
+    if room(name) in ("_plot", "classify", "compat") or name.startswith("_stats/distribution"):
         assert "_sums" not in rooms
     if LEVEL[room(name)] > LEVEL["_data"] and room(name) != "migrate":
         assert not re.search(r"\b(LongColumn|Sketched|Sketch[12]D|WhitenedData|fine_bins)\b", text)

@@ -23,6 +23,8 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
     monkeypatch.chdir(tmp_path)
     for block in re.findall(r"```py(?:thon|con)\n(.*?)```", text, re.DOTALL):
+        if page.name == "api.md":  # its examples are the docstrings'
+            break
         if block.startswith(">>>"):
             examples = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
             assert not doctest.DocTestRunner().run(examples, clear_globs=False).failed

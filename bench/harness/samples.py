@@ -19,7 +19,7 @@ def clusters(rows: int, dimensions: int) -> Array:
     data = random.standard_normal((rows, dimensions))
     data[:, 0] += 3 * (random.random(rows) < 0.35)
     data -= data.mean(axis=0)
-    return data @ np.linalg.inv(np.linalg.cholesky(np.cov(data.T))).T
+    return data @ np.linalg.inv(np.linalg.cholesky(np.atleast_2d(np.cov(data.T)))).T
 
 
 def bandwidth(rows: int, dimensions: int = 1) -> float:
