@@ -42,9 +42,11 @@ cdef inline Frame line_frame(
 ) noexcept nogil:
     """A lattice of one axis, for splines of order 8."""
     cdef Frame frame
+    cdef int axis
     frame.basis, frame.order, frame.margin, frame.d = basis, WIDTH, margin, 1
-    frame.origin[2], frame.inverse[2] = origin, 1 / step
-    frame.cells[2], frame.stride[2] = <int>(nodes - WIDTH + 1), 1
+    for axis in range(3):  # only the last is read
+        frame.origin[axis], frame.inverse[axis] = origin, 1 / step
+        frame.cells[axis], frame.stride[axis] = <int>(nodes - WIDTH + 1), 1
     return frame
 
 
@@ -160,7 +162,8 @@ cdef inline void scatter_block(
     for j in range(n):
         if at.corner[j] < 0:
             continue
-        w, own = 1 if weights == NULL else weights[j], at.weights + j * WIDTH
+        w = 1 if weights == NULL else weights[j]
+        own = at.weights + j * WIDTH
         for a in range(span if d > 2 else 1):
             add_plane(
                 lattice + at.corner[j] + a * by_plane, frame.stride[1], own + BLOCK * WIDTH, span,
@@ -253,7 +256,8 @@ cdef inline void interpolate_points(
             if at.corner[j] < 0:
                 out[first + j] = off_lattice
                 continue
-            corner, down = lattice + at.corner[j], at.weights + (BLOCK + j) * WIDTH
+            corner = lattice + at.corner[j]
+            down = at.weights + (BLOCK + j) * WIDTH
             across = down + BLOCK * WIDTH
             if frame.d == 1:
                 value = read_plane(corner, 0, &one, 1, across)

@@ -125,7 +125,6 @@ cdef inline double add_up(const double *values, Py_ssize_t n) noexcept nogil:
         even = even + load(values + j)
         odd = odd + load(values + j + LANES)
         j += 2 * LANES
-    while j < n:
+    for j in range(n - n % (2 * LANES), n):
         rest += values[j]
-        j += 1
     return total(even + odd) + rest
