@@ -3,7 +3,7 @@ project(
   version: '0.2.0.dev0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.3',
-  default_options: ['buildtype=release', 'c_std=gnu11'],
+  default_options: ['buildtype=release', 'c_std=gnu11,c11'],
 )
 
 py = import('python').find_installation(pure: false)
