@@ -23,6 +23,7 @@ SHARES = 2 ** (-np.arange(22) / 3)
 LOG_PRIOR = np.log(np.sqrt(SHARES) / np.sqrt(SHARES).sum())
 PRIOR_ODDS = 0.05  # that the features say anything: low, so a few dozen rows of noise seldom pass
 SPREAD = 0.5  # the prior standard deviation of a feature's power, over the common one
+OUT_OF_STEPS = 1  # the status of L-BFGS-B at its limit of iterations
 
 
 def choose_powers(terms: Floats, trial: Trial, highest: float) -> Floats:
@@ -49,6 +50,9 @@ def _posterior_powers(terms: Floats, trial: Trial, highest: float) -> Floats:
 
     start, bounds = np.ones(len(terms)), [(0, highest / common)] * len(terms)
     mode = minimize(negative_log_posterior, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    # The function is convex, so a line search stalls only where rounding hides what is left.
+    if mode.status == OUT_OF_STEPS or not np.isfinite(mode.fun):
+        raise RuntimeError("The features' powers did not converge. Pass a named rule as bandwidth.")
     return chance * common * mode.x
 
 
