@@ -1,6 +1,7 @@
 """False alarms and power of `compare`, and its distance between two halves of a real column."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,16 @@ def alike(draw: Callable[[Rng, int], Array], rows: int = ROWS) -> Callable[[Rng]
     return lambda rng: (draw(rng, rows), draw(rng, ROWS), {})
 
 
-def tilted(rng: Rng) -> Pair:
+def tilted(shift: float, rng: Rng) -> Pair:
     """The weights undo the first sample's shift."""
-    a = rng.normal(-0.5, 1, ROWS)
-    return a, rng.normal(size=ROWS), {"weights": (np.exp(0.5 * a), None)}
+    a = rng.normal(-shift, 1, ROWS)
+    return a, rng.normal(size=ROWS), {"weights": (np.exp(shift * a), None)}
+
+
+def few_clusters(rng: Rng) -> Pair:
+    labels = np.arange(ROWS) // 50
+    a = rng.normal(size=ROWS) + rng.normal(size=ROWS // 50)[labels]
+    return a, rng.normal(0, np.sqrt(2), 4 * ROWS), {"cluster": (labels, None)}
 
 
 def weighted(rng: Rng) -> Pair:
@@ -50,7 +57,9 @@ NULLS = {
     "lognormal, 20 rows against 500": alike(lambda rng, n: rng.lognormal(size=n), 20),
     "rounded": alike(lambda rng, n: rng.normal(size=n).round()),
     "lognormal weights": weighted,
-    "weights that undo a shift": tilted,
+    "weights that undo a shift of 0.5": partial(tilted, 0.5),
+    "weights that undo a shift of 1.5": partial(tilted, 1.5),
+    "10 clusters against single rows": few_clusters,
     "50 clusters": clustered,
     "two columns": alike(lambda rng, n: rng.lognormal(size=(n, 2))),
 }

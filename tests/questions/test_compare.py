@@ -142,3 +142,8 @@ def test_the_picture_marks_both_signs(columns, ax):
         "a is denser",
         "b is denser",
     ]
+
+
+def test_a_step_across_a_thin_ridge_is_seen_whole():
+    a, b = (rows @ [[1, 1], [0, 0.02]] for rows in (A, B + np.array([0, 2])))
+    assert_allclose(kc.compare(a, b, rng=0).overlap, 2 * norm.cdf(-1), atol=0.025)

@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.dataset import Dataset
 from kdecore._data.points import Points, mesh
+from kdecore._data.rows import in_memory
 from kdecore._density.kernel_density import SumSettings
 from kdecore._density.reflected import product_estimate
 from kdecore._input.sample import LARGEST_VALUE, Sample
@@ -25,6 +27,9 @@ CELLS = {1: 256, 2: 32}  # on each axis: a thousand resamples of them take under
 SAME_VALUE = 1e-6  # of the central spread: values this close differ only as float32 rounds them
 MAX_PERMUTED = 10**9  # rows, which is NumPy's limit
 POOLS = 512  # more rows or clusters are pooled at random, which keeps their variance
+RIDGE_CORRELATION = 0.95  # of ranks: a ridge is then only a few cells wide
+NEARBY = 0.02  # of the ranks: the sd of the window in which weights are compared
+SCARCE = 0.5  # of its share. Counting smaller shortfalls made the test cautious under any weights.
 SKETCH_TOL = 1e-7  # of a sketch's cdf; a cell's share of 1e9 rows has an error of 1e-6
 
 
@@ -43,12 +48,13 @@ def shared_cells(
     rng: np.random.Generator,
 ) -> Cells:
     """`clusters` has a code for each row of a sample, or None if its rows are independent."""
+    samples = _sheared(samples)
     edges = [_pooled_edges(samples, axis) for axis in range(samples[0].d)]
     blur = np.max([data.narrowest(NORMAL, SKETCH_TOL) for data in samples], axis=0)
     counts = np.array([_count(data, edges, blur) for data in samples])
     shape, counts = counts.shape[1:], counts.reshape(2, -1)
     shares = counts / counts.sum(axis=1, keepdims=True)
-    pooled = np.average(shares, axis=0, weights=[data.n_eff for data in samples])
+    pooled = np.average(shares, axis=0, weights=list(map(_independent_units, samples, clusters)))
     are_exchangeable = all(
         codes is None and not data.has_sampling_weights
         for data, codes in zip(samples, clusters, strict=True)
@@ -60,6 +66,8 @@ def shared_cells(
         for out, data, codes, own in zip(resampled, samples, clusters, counts, strict=True):
             if codes is not None or (data.has_sampling_weights and data.has_rows):
                 out[:] = _with_flipped_signs(data, codes, edges, pooled, size, rng)
+                if data.has_sampling_weights:
+                    out += _for_unseen_rows(data, edges, pooled.reshape(shape), size, rng)
             else:
                 is_weighted = data.has_sampling_weights
                 squares = _count(data.squared, edges, blur).ravel() if is_weighted else own
@@ -67,6 +75,30 @@ def shared_cells(
     return Cells(
         shares.reshape(2, *shape), resampled.reshape(2, size, *shape), pooled.reshape(shape)
     )
+
+
+def _independent_units(data: Dataset, codes: Array | None) -> float:
+    """Kish's effective number, of the rows or of their clusters."""
+    if codes is None:
+        return data.n_eff
+    shares = np.bincount(codes, data.points().masses) / data.total
+    return float(1 / np.square(shares).sum())
+
+
+def _sheared(samples: Sequence[Dataset]) -> Sequence[Dataset]:
+    """Two columns that nearly agree lie on a ridge, which only cells along it can cut across."""
+    if samples[0].d == 1 or not all(data.has_rows and not data.bounded for data in samples):
+        return samples
+    some = np.hstack([data.subsample() for data in samples])
+    spreads = np.ptp(np.quantile(some, [0.25, 0.75], axis=1), axis=0)
+    if not spreads.all() or abs(r := scipy.stats.spearmanr(*some).statistic) < RIDGE_CORRELATION:
+        return samples
+    slope, sheared = math.copysign(spreads[1] / spreads[0], r), []
+    for data in samples:
+        (x, y), weights = data.points().x, data.points().weights
+        values = np.array([x, y - slope * x])
+        sheared.append(in_memory(Sample(values, data.axes, weights, data.weight_kind, data.runner)))
+    return sheared
 
 
 def _pooled_edges(samples: Sequence[Dataset], axis: int) -> BinEdges:
@@ -124,6 +156,26 @@ def _with_flipped_signs(
     shares = np.bincount(places, rows.masses / data.total, pools * len(pooled)).reshape(pools, -1)
     departures = shares - np.outer(shares.sum(axis=1), pooled)
     return pooled + rng.choice([-1.0, 1.0], (size, pools)) @ departures
+
+
+def _for_unseen_rows(
+    data: Dataset, edges: list[BinEdges], pooled: Floats, size: int, rng: np.random.Generator
+) -> Floats:
+    """More noise where a sample is far short of its share, as heavy as its rows are nearby.
+
+    Where weights are heavy, rows are rare. A sample that lacks them shows no sign of their noise.
+    """
+    exact = np.zeros(data.d)
+    counts, squares = _count(data, edges, exact), _count(data.squared, edges, exact)
+    widths = np.multiply(pooled.shape, NEARBY)
+    counts, squares, expected = (
+        scipy.ndimage.gaussian_filter(each, widths, truncate=1 / NEARBY)
+        for each in (counts, squares, pooled * data.total)
+    )
+    heaviness = np.divide(squares, counts, out=np.zeros(counts.shape), where=counts > 0)
+    sd = np.sqrt((expected - counts / SCARCE).clip(0) * heaviness).ravel() / data.total
+    noise = rng.standard_normal((size, len(sd))) * sd
+    return noise - np.outer(noise.sum(axis=1), pooled)
 
 
 def _drawn(
