@@ -70,6 +70,8 @@ def test_point_masses_come_first_and_times_stay_times():
         (RNG.standard_t(2, (3000, 2)), {"bandwidth": "adaptive"}),
         (RNG.random((500, 2)), {"bounds": (0, 1)}),
         (Z @ [[1, 1], [0, 0.02]], {}),
+        (oracle.FAITHFUL, {"kernel": "uniform"}),
+        (Z[:2], {"kernel": "uniform", "bandwidth": 1}),
     ],
 )
 @pytest.mark.parametrize("coverage", [0.5, 0.95])
@@ -92,6 +94,10 @@ def test_a_ring_has_a_hole_and_a_normal_has_its_ellipse():
     assert_allclose(region.area, 3 * np.pi * stats.chi2.ppf(0.9, 2), rtol=0.005)
     with pytest.raises(ValueError, match="one column, or two"):
         kc.KDE(RNG.random((50, 3))).hdr(0.5)
+
+
+def test_a_thin_ridge_stays_whole():
+    assert len(kc.KDE(Z @ [[1, 1], [0, 0.01]]).hdr(0.5).polygons) == 1
 
 
 def test_prominence_in_one_column():

@@ -49,4 +49,5 @@ def _peaks(f: Floats, beyond: float, tol: float, prominence: float) -> Array:
     peaks, found = scipy.signal.find_peaks(np.concatenate([[beyond], f, [beyond]]), prominence=0)
     rises = found["prominences"]
     is_ripple = rises <= 2 * min(tol, MAX_TOL) * f[peaks - 1]
-    return peaks[~is_ripple & (rises >= prominence * f.max())] - 1
+    is_prominent = (rises >= prominence * f.max()) | (f[peaks - 1] == f.max())
+    return peaks[~is_ripple & is_prominent] - 1

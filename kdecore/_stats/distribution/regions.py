@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 import scipy
 
+from kdecore._density.correlated import Correlated
 from kdecore._density.density import Density
 from kdecore._native.arrays import Floats
 from kdecore._stats.distribution.grid import resolving_axes
@@ -56,8 +58,13 @@ def densest_polygons(density: Density, coverage: float) -> tuple[list[list[Float
     """Of two columns: each polygon's closed outline and then its holes; and the height on them."""
     from contourpy import contour_generator
 
+    if isinstance(density, Correlated):  # a grid resolves a thin ridge only along it
+        polygons, level = densest_polygons(density.base, coverage)
+        turned = [[density.inverse(ring.T).T for ring in rings] for rings in polygons]
+        return turned, level * math.exp(density.whitening.log_jacobian)
     axes, values = level_grid(density)
-    if found := on_grid(density, axes, values):
+    may_be_flat = density.marginal([0]).features.has_kinks
+    if not may_be_flat and (found := on_grid(density, axes, values)):
         heights, enclosed = found
         level = float(np.interp(coverage, enclosed, heights))
     else:
@@ -78,7 +85,8 @@ def _calibrated_on_draws(
         np.union1d(np.quantile(x, shares), np.quantile(row[: DRAWS // 16], shares))
         for x, row in zip(axes, draws, strict=True)
     ]
-    values = density.pdf_on_grid(axes, even=False)
+    from_middle = np.hypot.outer(*(np.linspace(-0.5, 0.5, len(x)) for x in axes))
+    values = density.pdf_on_grid(axes, even=False) * (1 - TILT * from_middle)
     surface = scipy.interpolate.RegularGridInterpolator(
         axes, values, bounds_error=False, fill_value=0
     )
