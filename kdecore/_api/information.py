@@ -78,8 +78,9 @@ def entropy(
     total = 0.0
     for j, domain in enumerate(domains):
         label = column_label(dataset.axes, j)
-        with naming(label):
-            own, (values, shares) = entropy_of(dataset.columns([j]), domain)
+        if not dataset.columns([j]).statistics.range:
+            raise ValueError(f"The values in {label} are constant, so there is no entropy.")
+        own, (values, shares) = entropy_of(dataset.columns([j]), domain)
         if len(values):
             raise ValueError(
                 f"{shares.sum():.0%} of the rows in {label} lie at point masses, so there is no "

@@ -9,16 +9,19 @@ import scipy
 
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import WHOLE_LINE, Domain
+from kdecore._data.points import Points
 from kdecore._data.rows import in_memory
 from kdecore._density.density import PointMasses
 from kdecore._density.kernel_density import KernelEstimate, SumSettings
 from kdecore._input.sample import Sample
-from kdecore._native.arrays import Floats
+from kdecore._native.arrays import Array, Floats
 from kdecore._stats.adaptive.fit import fit_adaptive
 from kdecore._stats.bandwidth.column import GAUSSIAN
 
 FENCE = 3  # interquartile ranges past a quartile: Tukey's, for values that are far out
-NO_SPREAD = 1e-9  # in normal scores: a spread that is only rounding
+MIN_DISTINCT_ROWS = 50  # fewer are taken for categories
+MOSTLY = 0.9  # of the distinct rows, for one column to tell them apart
+SORT_COST = 50  # nanoseconds to rank a row
 
 
 def left_out_entropy(estimate: KernelEstimate) -> float:
@@ -50,35 +53,57 @@ def entropy_of(column: Dataset, domain: Domain) -> tuple[float, PointMasses]:
     return left_out_entropy(estimate) + stretch, estimate.point_masses
 
 
-def normal_scores(x: Floats, weights: Floats | None, rng: np.random.Generator) -> Floats:
-    """Ties are broken at random, which adds no information and loses none."""
+def _ranked(x: Floats, rng: np.random.Generator) -> Array:
+    """The rows in ascending order. Ties go at random, which adds no information and loses none."""
     order = np.argsort(x)
     if (np.diff(x[order]) == 0).any():
         shuffled = rng.permutation(len(x))
         order = shuffled[np.argsort(x[shuffled])]
-    masses = np.ones(len(x)) if weights is None else weights[order]
-    below = (np.cumsum(masses) - masses / 2) / masses.sum()
-    scores = np.empty(len(x))
+    return order
+
+
+def _normal_scores(order: Array, weights: Floats | None, rng: np.random.Generator) -> Floats:
+    """Each row lies at random within its rank, or two close columns would make a lattice."""
+    masses = np.ones(len(order)) if weights is None else weights[order]
+    below = (np.cumsum(masses) - masses * rng.random(len(order))) / masses.sum()
+    scores = np.empty(len(order))
     scores[order] = scipy.special.ndtri(below.clip(1e-16, 1 - 1e-16))
     return scores
 
 
+def _without_repeats(rows: Points) -> Points:
+    """Copies of a row, as a Markov chain makes, become its weight: each would predict the others.
+
+    They are told from the ties of rounding or of categories by a value that fixes its whole row.
+    """
+    if any(np.diff(np.sort(x)).all() for x in rows.x):
+        return rows
+    pairs, index = np.unique(rows.x[0] + 1j * rows.x[1], return_inverse=True)
+    values = max(len(np.unique(pairs.real)), len(np.unique(pairs.imag)))
+    if len(pairs) < MIN_DISTINCT_ROWS or values < MOSTLY * len(pairs):
+        return rows
+    return Points(np.array([pairs.real, pairs.imag]), np.bincount(index, rows.masses).astype(float))
+
+
 def mutual_information_of(data: Dataset) -> float:
     """That of two columns' normal scores, since no monotone map changes it."""
-    rows = data.rows("Mutual information")
     if any(low == high for low, high in zip(*data.scan(), strict=True)):
         return 0.0
+    rows = _without_repeats(data.rows("Mutual information"))
     seeds = np.random.default_rng(0).spawn(2)  # fixed, so that the answer repeats
 
-    def work(columns: slice) -> list[Floats]:
-        return [normal_scores(rows.x[j], rows.weights, seeds[j]) for j in range(2)[columns]]
+    def work(columns: slice) -> list[tuple[Array, Floats]]:
+        orders = {j: _ranked(rows.x[j], seeds[j]) for j in range(2)[columns]}
+        return [
+            (order, _normal_scores(order, rows.weights, seeds[j])) for j, order in orders.items()
+        ]
 
-    sort_cost = 50 * rows.n
-    u, v = (scores for part in data.runner.map(work, 2, sort_cost) for scores in part)
+    parts = data.runner.map(work, 2, SORT_COST * rows.n)
+    (first, u), (second, v) = (column for part in parts for column in part)
+    if (first == second).all() or (first == second[::-1]).all():
+        return math.inf
     # Turned by 45 degrees the scores are uncorrelated, so a bandwidth for each axis suits them.
     turned = np.array([u + v, u - v]) / math.sqrt(2)
-    if turned.std(axis=1).min() < NO_SPREAD:
-        return math.inf
     sample = Sample(turned, data.axes, rows.weights, runner=data.runner)
     joint, _ = fit_adaptive(in_memory(sample), [WHOLE_LINE] * 2, SumSettings(GAUSSIAN), [0, 0], 1)
     margins = math.log(2 * math.pi) + np.average(u * u + v * v, weights=rows.weights) / 2

@@ -57,7 +57,12 @@ def test_information_of_normals_on_any_scale(r):
 
 
 def test_independence_ties_and_weights():
-    for x, y in (X, Y), (X.round(), np.exp(Y) * (Y > 0)), (X, 0 * Y):
+    for x, y in (
+        (X, Y),
+        (X.round(), np.exp(Y) * (Y > 0)),
+        (X, 0 * Y),
+        (X[:2000].repeat(4), Y[:2000].repeat(4)),
+    ):
         assert 0 <= kc.mutual_information(x, y) < 0.002
     coin = X > 0
     expected = np.log(2) - stats.entropy([stats.norm.cdf(1), stats.norm.cdf(-1)])
