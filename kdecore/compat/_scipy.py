@@ -180,7 +180,7 @@ class gaussian_kde:
         """SciPy's documentation shows subclasses and patches that call this."""
         self.factor = self.covariance_factor()
         with np.errstate(all="ignore"):
-            self.covariance = self._data_covariance() * float(self.factor) ** 2
+            self.covariance = self._data_covariance() * float(np.squeeze(self.factor)) ** 2
         if not np.isfinite(self.covariance).all():
             raise ValueError("The covariance is not finite. Remove any NaN or infinite values.")
         try:
@@ -368,7 +368,8 @@ class gaussian_kde:
         if self.d <= MAX_CORNER_AXES:  # by inclusion and exclusion
             signs = mesh([np.array([-1.0, 1.0])] * self.d)
             corners = np.where(signs < 0, low[:, None], high[:, None])
-            return (self._estimate(BOXES).cdf(corners) * signs.prod(axis=0)).sum()
+            mass = (self._estimate(BOXES).cdf(corners) * signs.prod(axis=0)).sum()
+            return mass.clip(0, 1) if (low <= high).all() else mass
         normal = scipy.stats.multivariate_normal(
             cov=self.covariance, seed=as_generator(rng), maxpts=maxpts
         )

@@ -175,6 +175,10 @@ class KernelDensity(Pickled, BaseEstimator):
         elif is_round_gaussian:
             tol = float(np.clip(self.rtol, *ERROR_LIMITS)) / LOG_ERROR
             self._kde = KDE(self._rows, cast(Rule, rule), weights=self._weights, tol=tol)
+            if self._kde.point_masses:
+                raise ValueError(
+                    '"adaptive" finds point masses in X, which have no density. Use "auto".'
+                )
             self.bandwidth_ = self._kde.bandwidth
             return
         else:
@@ -191,10 +195,13 @@ class KernelDensity(Pickled, BaseEstimator):
         """A Gaussian's bandwidths. On the sphere, one for both columns."""
         if rule == "adaptive":
             raise ValueError('"adaptive" needs kernel="gaussian" and metric="euclidean".')
-        h = select_bandwidth(self._rows, rule, weights=self._weights)
         if self._metric != "arc":
-            return h
-        shrinkage = np.average(np.cos(self._rows[:, 0]), weights=self._weights)  # of a longitude
+            return select_bandwidth(self._rows, rule, weights=self._weights)
+        latitude, turns = self._rows[:, 0], np.exp(1j * self._rows[:, 1])
+        # From the mean longitude, so that it does not matter where the date line is.
+        east = np.angle(turns * np.exp(-1j * np.angle(np.average(turns, weights=self._weights))))
+        h = select_bandwidth(np.column_stack([latitude, east]), rule, weights=self._weights)
+        shrinkage = np.average(np.cos(latitude), weights=self._weights)  # of a degree of longitude
         return math.sqrt(np.prod(h) * shrinkage)
 
     @property

@@ -103,6 +103,20 @@ def test_a_rule_gives_other_kernels_the_same_spread():
     assert_allclose(model.score_samples(rows), expected, atol=1e-8)
 
 
+def test_a_rule_does_not_depend_on_the_date_line():
+    places = ROWS[:, :2] / 5 + [0.5, np.pi]
+    wrapped = np.where(places > np.pi, places - 2 * np.pi, places)
+    one, other = (
+        KernelDensity(bandwidth="auto", metric="haversine").fit(x) for x in (places, wrapped)
+    )
+    assert_allclose(one.bandwidth_, other.bandwidth_, rtol=1e-6)
+
+
+def test_point_masses_are_refused():
+    with pytest.raises(ValueError, match="point masses"):
+        KernelDensity(bandwidth="adaptive").fit(RNG.poisson(3, (500, 1)))
+
+
 def test_in_a_search_and_a_pickle():
     steps = make_pipeline(StandardScaler(), KernelDensity(kernel="exponential"))
     search = GridSearchCV(steps, {"kerneldensity__bandwidth": [0.001, 0.2, 10]}).fit(ROWS[:300])
