@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._api.fitting import fit_dataset
+from kdecore._api.fitting import fit_dataset, with_fixed_bandwidth
 from kdecore._api.options import Options
 from kdecore._data.domain import WHOLE_LINE
 from kdecore._data.groups import Groups, Packed, naming_group
@@ -94,14 +94,28 @@ class GroupFits:
             more = f", and {others:,} more groups needed such a change" if others else ""
             self.warning = Selection([], f"{reason} in the group {key!r}{more}", irregular=True)
 
-        if np.isnan(h).all():
-            raise ValueError(
-                f"The group {groups.keys[0]!r} has no spread, and there is no group with any to "
-                "borrow a bandwidth from. Pass a number as the bandwidth."
-            )
-        replaced = np.flatnonzero(np.isnan(h) | common)
-        h[replaced] = np.nanmedian(h)
-        self._reasons = dict.fromkeys(replaced.tolist(), COMMON if common else BORROWED)
+        return self._shared_out(h, common)
+
+    def _shared_out(self, h: Floats, common: bool) -> Floats:
+        """The median goes to groups with no bandwidth, or to all. It stays within one transform."""
+        transforms = np.array([domain.transform or "" for domain in self.groups.domains])
+        if common and len(set(transforms)) > 1:
+            raise ValueError("common_bandwidth needs one transform for all groups, or none.")
+        takes, reason = np.isnan(h) | common, COMMON if common else BORROWED
+        for transform in np.unique(transforms[takes]):
+            takers = np.flatnonzero(takes & (transforms == transform))
+            lenders = np.flatnonzero(~np.isnan(h) & (transforms == transform))
+            if not len(lenders):
+                raise ValueError(
+                    f"The group {self.groups.keys[takers[0]]!r} has no spread, and no group on its "
+                    "scale has a bandwidth to lend. Pass a number as the bandwidth."
+                )
+            lent = h[lenders]
+            if is_rule(self._bandwidth, "adaptive"):  # whose windows are far wider than kernels
+                fixed = (with_fixed_bandwidth(self._estimates[i][0]) for i in lenders.tolist())
+                lent = np.array([estimate.h[0] for estimate in fixed]) * self._options.adjust
+            h[takers] = np.median(lent)
+            self._reasons |= dict.fromkeys(takers.tolist(), reason)
         if common:
             self._estimates = {}
         return h

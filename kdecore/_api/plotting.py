@@ -28,10 +28,9 @@ from kdecore._api.types import (
     Weights,
 )
 from kdecore._data.groups import naming_group
-from kdecore._input.align import align, align_columns
+from kdecore._input.align import align_columns
 from kdecore._input.arguments import pair_per_column, per_column
-from kdecore._input.axes import as_array
-from kdecore._input.grouping import read_labels
+from kdecore._input.grouping import read_labels, read_row_weights
 from kdecore._input.reading import require_one_kind, split_columns
 from kdecore._input.tables import collect
 from kdecore._native.arrays import Array
@@ -142,7 +141,7 @@ def plot_pairs(
     bandwidth, kernel, adjust, weights, counts, nan_policy, bounds, period, transform, workers
         As for `KDE`.
     by
-        A label for each row, or the name of the table's column of labels. Each group gets a colour.
+        A label for each row, or the names of the table's columns of labels.
     coverage
         As for `KDE.plot`.
 
@@ -161,10 +160,12 @@ def plot_pairs(
     require_one_kind(weights, counts)
     named = split_columns(collect(table))
     labels: Any = by
-    if isinstance(by, str):
-        if by not in dict(named):
-            raise ValueError(f"The table has no column {by!r}. Pass the labels themselves as by.")
-        labels, named = {by: dict(named)[by]}, [pair for pair in named if pair[0] != by]
+    wanted = [by] if isinstance(by, str) else by if isinstance(by, list) else []
+    if wanted and all(isinstance(name, str) and name in dict(named) for name in wanted):
+        labels = {name: dict(named)[name] for name in wanted}
+        named = [pair for pair in named if pair[0] not in labels]
+    elif isinstance(by, str):
+        raise ValueError(f"The table has no column {by!r}. Pass the labels themselves as by.")
     names = [f"column {j}" if name is None else name for j, (name, _) in enumerate(named)]
     if not 2 <= len(set(names)) == len(names) <= MAX_PAIRED_COLUMNS:
         raise ValueError(
@@ -195,9 +196,11 @@ def plot_pairs(
         return draw_pairs({None: panels({"weights": weights, "counts": counts})}, coverage, "")
     codes, keys, key_names = read_labels(labels, index, len(columns[0]), nan_policy == "omit")
     kind, given = ("counts", counts) if weights is None else ("weights", weights)
-    factors = 1 if given is None else as_array(align(given, index, kind), kind).ravel()
+    factors = read_row_weights(given, index, len(codes))
     groups = {}
     for code, key in enumerate(keys):
         with naming_group(key):  # rows that weigh nothing are dropped
-            groups[key] = panels({kind: np.where(codes == code, factors, 0)})
+            groups[key] = panels(
+                {kind: np.where(codes == code, 1 if factors is None else factors, 0)}
+            )
     return draw_pairs(groups, coverage, ", ".join(str(name) for name in key_names if name))

@@ -17,9 +17,10 @@ from kdecore._data.sketched import sketched_dataset
 from kdecore._input.anchors import find_anchors
 from kdecore._input.axes import Axis
 from kdecore._input.dask_blocks import is_dask, map_reduce, require_same_form
-from kdecore._input.grouping import read_axes, separate_labels, split_into_groups
-from kdecore._input.labels import sorted_order
+from kdecore._input.grouping import label_columns, read_axes, separate_labels, split_into_groups
+from kdecore._input.labels import as_ranked, sorted_order
 from kdecore._input.reading import read_column
+from kdecore._input.tables import category_order
 from kdecore._native.arrays import Array, lazy
 from kdecore._native.threads import SERIAL
 
@@ -29,6 +30,7 @@ class _Sketches(NamedTuple):
     key_names: list[Hashable]
     axis: Axis
     keys_name_columns: bool
+    categories: list[list[Any]]  # for each column of labels, in order if they have one
 
 
 class SketchedGroups(Groups):
@@ -49,9 +51,11 @@ class SketchedGroups(Groups):
         )
         each = partial(_sketch_block, replace(reader, runner=SERIAL), read, keys)
         found = map_reduce(data, weights, each, _merge, labels)
-        states, self.key_names, self.axis, self.keys_name_columns = found
+        states, self.key_names, self.axis, self.keys_name_columns, categories = found
         unsorted = list(states)
-        self.keys = [unsorted[k] for k in sorted_order(unsorted)]
+        parts = list(zip(*unsorted, strict=True)) if len(categories) > 1 else [unsorted]
+        ranked = list(zip(*map(as_ranked, parts, categories or [[]]), strict=True))
+        self.keys = [unsorted[k] for k in sorted_order(ranked)]
         self._states = [states[key] for key in self.keys]
         self.domains = reader.domains(self.keys, self.axis)
 
@@ -89,7 +93,9 @@ def _sketch_block(
     for i, key in enumerate(groups.keys):
         with naming_group(key):
             states[key] = state_of_chunk(groups.sample(i), None, SketchLimits())
-    return _Sketches(states, groups.key_names, groups.axis, groups.keys_name_columns)
+    columns = [] if by is None else label_columns(by, len(block))[0]
+    categories = [category_order(column) for _, column in columns]
+    return _Sketches(states, groups.key_names, groups.axis, groups.keys_name_columns, categories)
 
 
 def _merge(one: _Sketches, other: _Sketches) -> _Sketches:

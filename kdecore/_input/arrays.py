@@ -38,6 +38,17 @@ def read_array(values: Any, what: str) -> tuple[Array, Any]:
     return array if _has_masked(array) else np.asarray(array), None
 
 
+def as_given(values: Any, what: str) -> Array:
+    """An array, masked if need be, in which a number beside a string is still a number."""
+    array, zone = read_array(values, what)
+    if zone is not None:
+        return np.asarray(values)
+    if array.dtype.kind not in "SU" or not isinstance(values, list | tuple):
+        return array
+    objects = np.array(values, object)
+    return array if all(isinstance(value, str | bytes) for value in objects.flat) else objects
+
+
 def _has_masked(array: Array) -> bool:
     return not array.dtype.names and np.ma.is_masked(array)
 

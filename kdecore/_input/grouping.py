@@ -75,7 +75,7 @@ def _index_of(column: Any, data: Any) -> Any:
     return row_index(column if isinstance(data, Mapping) else data)
 
 
-def _read_weights(weights: Any, index: Any, rows: int) -> Floats | None:
+def read_row_weights(weights: Any, index: Any, rows: int) -> Floats | None:
     if weights is None:
         return None
     array = as_array(align(weights, index, "the weights"), "weights")
@@ -114,8 +114,10 @@ def separate_labels(data: Any, by: Any) -> tuple[Any, Any]:
     return data, by
 
 
-def _label_columns(by: Any, rows: int) -> tuple[list[tuple[Hashable, Any]], bool]:
+def label_columns(by: Any, rows: int) -> tuple[list[tuple[Hashable, Any]], bool]:
     """Their names and values, and whether there may be several."""
+    if is_instance(by, "pandas", "MultiIndex"):
+        by = [by.get_level_values(level) for level in range(by.nlevels)]
     if (named := named_columns(by)) is not None:
         return named, len(named) > 1
     if isinstance(by, list | tuple) and len(by) and all(map(is_sequence, by)):
@@ -132,7 +134,7 @@ def read_labels(
     by: Any, index: Any, rows: int, omit: bool
 ) -> tuple[Array, list[Any], list[Hashable]]:
     """Each row's group, or -1 for none; the groups' keys in order; and the names of their parts."""
-    columns, are_several = _label_columns(by, rows)
+    columns, are_several = label_columns(by, rows)
     codes = np.empty(0, np.intp)
     keys: list[Any] = []
     for position, (name, labels) in enumerate(columns):
@@ -169,7 +171,7 @@ def _by_labels(data: Any, by: Any, weights: Any, omit: bool, read: ColumnReader)
         _native.chain.into_groups(codes, starts.copy(), contiguous(column), out)
         return out
 
-    weights = _read_weights(weights, index, len(values))
+    weights = read_row_weights(weights, index, len(values))
     weights = None if weights is None else in_groups(weights)
     return Grouping(keys, key_names, axis, in_groups(values), weights, starts)
 
@@ -193,11 +195,13 @@ def _by_columns(data: Any, weights: Any, read: ColumnReader) -> Grouping:
             "A list of arrays could be rows or groups. Pass a dict from labels to groups, or one "
             "array with a column for each group."
         )
-    if isinstance(data, np.ndarray) and data.ndim == 2:
+    if (
+        isinstance(data, np.ndarray) or is_instance(data, "xarray", "DataArray")
+    ) and data.ndim == 2:
         return _join([_along_axes(data, 0, weights)[0]], ["column"], read)
     parts = []
     for j, (name, column) in enumerate(split_columns(data)):
-        own = _read_weights(weights, _index_of(column, data), len(column))
+        own = read_row_weights(weights, _index_of(column, data), len(column))
         parts.append(_Part([j if name is None else name], name, column, own))
     return _join(parts, ["column"], read)._replace(keys_name_columns=parts[0].name is not None)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._input.arrays import is_missing, read_array
-from kdecore._input.tables import category_order, factorize_text, is_instance
+from kdecore._input.arrays import as_given, is_missing
+from kdecore._input.tables import as_series, category_order, factorize_text, is_instance
 from kdecore._native.arrays import Array
 
 
@@ -20,7 +20,7 @@ def factorize(values: Any, what: str) -> tuple[Array, list[Any]]:
         return codes, list(labels)
     if (text := factorize_text(values)) is not None:
         return text
-    array, _ = read_array(values, what)
+    array = as_given(values, what)
     if array.ndim != 1:
         raise ValueError(f"{what} has shape {array.shape}. Pass one label for each row.")
     if isinstance(array, np.ma.MaskedArray):
@@ -70,12 +70,20 @@ def plain_label(label: Any) -> Any:
     return label.item() if is_plain else label
 
 
+def as_ranked(labels: Sequence[Any], categories: Sequence[Any]) -> Sequence[Any]:
+    """What to sort labels by: their places among ordered categories, if there are any."""
+    ranks = {label: rank for rank, label in enumerate(categories)}
+    return [ranks[label] for label in labels] if ranks else labels
+
+
 def factorize_in_order(values: Any, what: str) -> tuple[Array, list[Any]]:
     """As `factorize`, with the labels sorted: by their categories' order, if they have one."""
     codes, labels = factorize(values, what)
     labels = list(map(plain_label, labels))
-    ranks = {label: rank for rank, label in enumerate(category_order(values))}
-    order = sorted_order([ranks[label] for label in labels] if ranks else labels)
+    if (series := as_series(values)) is not None and series.dtype.is_temporal():
+        found, firsts = np.unique(codes, return_index=True)
+        labels = series[firsts[found >= 0]].to_list()  # with their zone, or as dates
+    order = sorted_order(as_ranked(labels, category_order(values)))
     if order == list(range(len(order))):
         return codes, labels
     renumbered = np.append(np.argsort(order), -1)

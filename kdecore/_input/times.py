@@ -106,6 +106,7 @@ class TimeAxis(Axis):
     @property
     def value_kind(self) -> str:
         zoned = "" if self.zone is None else "zoned "
+        zoned = f"{self.zone} " if self.clock else zoned  # the days of two zones are not the same
         return "timedeltas" if self.kind == "m" else f"{zoned}datetimes"
 
     def cyclic(self, period: float) -> TimeAxis:

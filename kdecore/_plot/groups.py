@@ -164,7 +164,7 @@ def _draw_violins(
         (line,) = ax.plot(across, around, **{"linewidth": 1, **normalize_kwargs(style, Line2D)})
         if fill:
             ax.fill(across, around, color=line.get_color(), alpha=BODY, lw=0)
-        if not density.signed:
+        if not (density.signed or density.domains[0].periodic):  # a circle has no quartiles
             quartiles = quantiles(density, np.array([0.25, 0.5, 0.75]), BELOW)
             ends, median = view.place(quartiles[::2].clip(x[0], x[-1])), quartiles[1:2]
             ax.plot([middle] * 2, ends, color="0.2", lw=3, solid_capstyle="butt")

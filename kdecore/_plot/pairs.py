@@ -7,7 +7,7 @@ from itertools import combinations, combinations_with_replacement
 from typing import Any
 
 import numpy as np
-from matplotlib import pyplot
+from matplotlib import dates, pyplot
 
 from kdecore._density.density import Density
 from kdecore._input.axes import Axis
@@ -18,6 +18,7 @@ from kdecore._plot.keys import group_colors, legend_handles, note_hidden, show_l
 from kdecore._plot.maps import draw_map, read_coverage
 
 PANEL_INCHES, MIN_INCHES, MAX_INCHES = 2.2, 6, 24
+DATE_TICKS = 4  # that fit along a panel
 
 Panels = dict[tuple[int, int], tuple[Density, Sequence[Axis]]]  # by row and column
 
@@ -59,6 +60,10 @@ def draw_pairs(groups: dict[Any, Panels], coverage: Any, title: str) -> Array:
             ax.set(yticks=[], ylabel="")  # its heights are not the row's values
         else:
             ax.get_legend().remove()
+        if isinstance(locator := ax.xaxis.get_major_locator(), dates.AutoDateLocator):
+            locator.minticks, locator.maxticks = 2, dict.fromkeys(locator.maxticks, DATE_TICKS)
+            ax.xaxis.get_offset_text().set_fontsize("x-small")
+            ax.set_xlabel(ax.get_xlabel(), loc="left")  # clear of the year, which is on the right
         ax.label_outer()
         ax.spines[["top", "right"]].set_visible(False)
     show_legend(figure, legend_handles(axes[1, 0]), title, loc="upper right")

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from kdecore._api.stored import Pickled
 from kdecore._api.types import KernelLike, Length, PerColumn, Rule, Table, Vector
 from kdecore._input.align import align_to_features, is_default, row_index
-from kdecore._input.arrays import fill_gaps, read_array
+from kdecore._input.arrays import as_given, fill_gaps
 from kdecore._input.axes import as_array
 from kdecore._input.checks import check_number, read_runner, unchanged_on_failure
 from kdecore._input.labels import factorize
@@ -217,17 +217,6 @@ class BayesClassifier(Pickled, ClassifierMixin, BaseEstimator, ABC):
         scores = self._scores(X)
         scores -= np.log(np.exp(scores).sum(axis=0))
         return scores.T
-
-
-def as_given(values: Any, what: str) -> Array:
-    """An array, masked if need be, in which a number beside a string is still a number."""
-    array, zone = read_array(values, what)
-    if zone is not None:
-        return np.asarray(values)
-    if array.dtype.kind not in "SU" or not isinstance(values, list | tuple):
-        return array
-    objects = np.array(values, object)
-    return array if all(isinstance(value, str | bytes) for value in objects.flat) else objects
 
 
 def _read_classes(y: Any, sample_weight: Any, rows: int, name: str) -> tuple[Array, Classes]:

@@ -163,7 +163,7 @@ def test_axes_of_an_array():
 def test_a_group_with_no_spread_borrows(options):
     x, labels = [*X[:300], 5, 7, 7, 7], [*np.arange(300) % 3, 3, 4, 4, 4]
     result = kc.densities(x, by=labels, **options)
-    h = np.median(result.bandwidth[:3])
+    h = np.median(kc.densities(x, by=labels, weights=options.get("weights")).bandwidth[:3])
     assert result.bandwidth[3:].tolist() == [h, h] and "median" in repr(result[3])
     assert_allclose(result.density[4], norm.pdf(result.x[4], 7, h), atol=1e-6 / h)
 
@@ -201,6 +201,7 @@ BAD = np.where(np.arange(len(X)) == np.flatnonzero(LABELS == "b")[0], -1, 1)
         (X, {"axis": 0}, "Both by and axis"),
         (X, {"bandwidth": "adaptive", "common_bandwidth": True}, "no meaning"),
         (X, {"bounds": {"e": (0, 1)}}, "not the key"),
+        (X, {"transform": {"a": "log"}, "common_bandwidth": True}, "one transform"),
         (X, {"range": "all"}, "shared"),
         (X, {"size": 2**26}, "past the limit"),
         (X * np.nan, {"nan_policy": "omit"}, "all rows are missing"),
@@ -245,3 +246,23 @@ def test_a_result_pickles_and_owns_its_data():
     assert again["a"].pdf(1) == kc.KDE(X[LABELS == "a"]).pdf(1)
     with pytest.raises(KeyError, match="no group 'e'"):
         again["e"]
+
+
+def test_labels_stay_as_they_were_given():
+    assert kc.densities(X[:4], 1, by=["a", np.nan, 1, "b"], nan_policy="omit").keys == [1, "a", "b"]
+    days = pl.Series(np.array(["2020-01-08", "2020-01-01"] * 2, "M8[D]"))
+    for labels in days, days.cast(pl.Datetime).dt.replace_time_zone("Asia/Tokyo"):
+        assert kc.densities(X[:4], by=labels).keys == [labels[1], labels[0]]
+    series = FRAME.set_index(["g", "half"]).v
+    assert_same(kc.densities(series, by=series.index), kc.densities(X, by=FRAME[["g", "half"]]))
+    ordered = FRAME[["v"]].assign(g=pd.Categorical(LABELS, list("dacb"), ordered=True))
+    assert kc.densities(dd.from_pandas(ordered, 3), by="g").keys == list("dacb")
+
+
+def test_the_days_of_two_zones_are_not_mixed():
+    times = pd.Series(pd.Timestamp("2024-03-01", tz="UTC") + pd.to_timedelta(X[:200], "D"))
+    both = {"a": times, "b": times.dt.tz_convert("America/New_York")}
+    with pytest.raises(TypeError, match="different kinds"):
+        kc.densities(both, period=86400)
+    with pytest.raises(TypeError, match="America/New_York datetimes"):
+        kc.compare(*both.values(), period=86400)
