@@ -6,7 +6,7 @@
 # With f_h the estimate at h, the noise is the integral of f_h's standard error. The bias is built
 # up from the steps |f_h - f_(h sqrt 2)| at all finer bandwidths, each less what noise would give.
 
-from libc.math cimport INFINITY, M_PI, exp, fabs, hypot, log, sqrt
+from libc.math cimport INFINITY, M_PI, exp, fabs, hypot, log, pow, sqrt
 
 from column cimport Column, two_estimates, weight_of
 from vectors cimport add_up
@@ -115,7 +115,8 @@ cdef inline BestWidths choose(const Rung *rungs, int count, double floor) noexce
         total, mean = total + closeness, mean + closeness * log(rungs[k].h)
     narrowest = rungs[last].h
     if last < count - 1:
-        narrowest /= RUNG ** ((allowed - errors[last]) / (errors[last + 1] - errors[last]))
+        # `**` would be complex, which needs a library that clang does not link on Windows.
+        narrowest /= pow(RUNG, (allowed - errors[last]) / (errors[last + 1] - errors[last]))
     elif narrowest / RUNG < floor:
         narrowest = floor
     return BestWidths(max(exp(mean / total), narrowest), narrowest)
