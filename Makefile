@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BUILD_TOOLS = meson-python Cython ninja
 
-.PHONY: example test lint sanitize wheel-check bench
+.PHONY: example test lint docs sanitize wheel-check bench
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 example: .venv/ready
@@ -16,6 +16,10 @@ lint: .venv/ready
 	.venv/bin/ruff format --check .
 	.venv/bin/cython-lint src
 	.venv/bin/mypy
+
+# The manual as a site, in build/site. A broken link or docstring is an error.
+docs: .venv/ready
+	.venv/bin/mkdocs build
 
 # The tests under bounds checks and gcc's sanitizers, on Linux. Python is not built with them, so
 # their runtime is preloaded, and with it the C++ one, whose exceptions it must intercept.
@@ -50,7 +54,7 @@ bench: .venv-bench/ready
 .venv/ready: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet $(BUILD_TOOLS)
-	.venv/bin/pip install --quiet --no-build-isolation --editable '.[test,lint]'
+	.venv/bin/pip install --quiet --no-build-isolation --editable '.[test,lint,docs]'
 	touch $@
 
 .venv-sanitize/ready:

@@ -3,11 +3,13 @@
 import doctest
 import importlib
 import re
-import runpy
 from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
+
+import kdecore
+from kdecore import classify, compat
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,8 +25,6 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
     monkeypatch.chdir(tmp_path)
     for block in re.findall(r"```py(?:thon|con)\n(.*?)```", text, re.DOTALL):
-        if page.name == "api.md":  # its examples are the docstrings'
-            break
         if block.startswith(">>>"):
             examples = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
             assert not doctest.DocTestRunner().run(examples, clear_globs=False).failed
@@ -47,6 +47,7 @@ def test_docstring_examples(module):
     assert runner.tries >= source.count(">>> ") and not runner.failures
 
 
-def test_the_api_reference_is_current():
-    script = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["render"](), "Run docs/build_api.py"
+def test_the_api_reference_has_every_public_name():
+    listed = set(re.findall(r"::: (\S+)", (ROOT / "docs" / "api.md").read_text(encoding="utf-8")))
+    for module in kdecore, classify, compat:
+        assert {f"{module.__name__}.{name}" for name in module.__all__} <= listed
