@@ -1,6 +1,6 @@
 project(
   'kdecore', 'c', 'cython',
-  version: '0.2.0.dev0',
+  version: '0.2.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.3',
   default_options: ['buildtype=release', 'c_std=gnu11,c11'],

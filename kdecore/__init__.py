@@ -16,7 +16,7 @@ from kdecore._api.stored import publish as _publish
 from kdecore._kernels.catalogue import Kernel
 from kdecore._stats.bandwidth.problem import BandwidthWarning
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "KDE",
     "Band",
