@@ -57,8 +57,8 @@ class Histogram(Distribution, Saved):
 
     References
     ----------
-    .. [1] Wand, M. P. (1997). Data-based choice of histogram bin width. The American Statistician
-       51, 59-64.
+    - Wand, M. P. (1997). Data-based choice of histogram bin width. The American Statistician
+      51, 59-64.
 
     Examples
     --------
@@ -153,8 +153,8 @@ class Histogram(Distribution, Saved):
 
         References
         ----------
-        .. [1] Wilson, E. B. (1927). Probable inference, the law of succession, and statistical
-           inference. Journal of the American Statistical Association 22, 209-212.
+        - Wilson, E. B. (1927). Probable inference, the law of succession, and statistical
+          inference. Journal of the American Statistical Association 22, 209-212.
         """
         level = check_number("level", level, 0, 1)
         total = self._density.counts.sum()

@@ -139,9 +139,9 @@ class KDE(Distribution, Saved):
 
     References
     ----------
-    .. [1] Wand, M. P. and Jones, M. C. (1995). Kernel Smoothing. Chapman and Hall.
-    .. [2] Wand, M. P. (1994). Fast computation of multivariate kernel estimators. Journal of
-       Computational and Graphical Statistics 3, 433-445.
+    - Wand, M. P. and Jones, M. C. (1995). Kernel Smoothing. Chapman and Hall.
+    - Wand, M. P. (1994). Fast computation of multivariate kernel estimators. Journal of
+      Computational and Graphical Statistics 3, 433-445.
 
     Examples
     --------
@@ -423,8 +423,8 @@ class KDE(Distribution, Saved):
 
         References
         ----------
-        .. [1] Hyndman, R. J. (1996). Computing and graphing highest density regions. The American
-           Statistician 50, 120-126.
+        - Hyndman, R. J. (1996). Computing and graphing highest density regions. The American
+          Statistician 50, 120-126.
 
         Examples
         --------
@@ -467,8 +467,8 @@ class KDE(Distribution, Saved):
 
         References
         ----------
-        .. [1] Hyndman, R. J. (1996). Computing and graphing highest density regions. The American
-           Statistician 50, 120-126.
+        - Hyndman, R. J. (1996). Computing and graphing highest density regions. The American
+          Statistician 50, 120-126.
         """
         self._require_positive("levels")
         shares = read_shares(coverage, "coverage")
@@ -593,9 +593,9 @@ class KDE(Distribution, Saved):
 
         References
         ----------
-        .. [1] Calonico, S., Cattaneo, M. D. and Farrell, M. H. (2018). On the effect of bias
-           estimation on coverage accuracy in nonparametric inference. Journal of the American
-           Statistical Association 113, 767-779.
+        - Calonico, S., Cattaneo, M. D. and Farrell, M. H. (2018). On the effect of bias
+          estimation on coverage accuracy in nonparametric inference. Journal of the American
+          Statistical Association 113, 767-779.
 
         Examples
         --------

@@ -106,11 +106,11 @@ def select_bandwidth(
 
     References
     ----------
-    .. [1] Sheather, S. J. and Jones, M. C. (1991). A reliable data-based bandwidth selection method
-       for kernel density estimation. Journal of the Royal Statistical Society B 53, 683-690.
-    .. [2] Wand, M. P. and Jones, M. C. (1995). Kernel Smoothing. Chapman and Hall.
-    .. [3] Botev, Z. I., Grotowski, J. F. and Kroese, D. P. (2010). Kernel density estimation via
-       diffusion. Annals of Statistics 38, 2916-2957.
+    - Sheather, S. J. and Jones, M. C. (1991). A reliable data-based bandwidth selection method
+      for kernel density estimation. Journal of the Royal Statistical Society B 53, 683-690.
+    - Wand, M. P. and Jones, M. C. (1995). Kernel Smoothing. Chapman and Hall.
+    - Botev, Z. I., Grotowski, J. F. and Kroese, D. P. (2010). Kernel density estimation via
+      diffusion. Annals of Statistics 38, 2916-2957.
 
     Examples
     --------
@@ -223,8 +223,8 @@ def bandwidth_curve(
 
     References
     ----------
-    .. [1] Scott, D. W. and Terrell, G. R. (1987). Biased and unbiased cross-validation in density
-       estimation. Journal of the American Statistical Association 82, 1131-1146.
+    - Scott, D. W. and Terrell, G. R. (1987). Biased and unbiased cross-validation in density
+      estimation. Journal of the American Statistical Association 82, 1131-1146.
 
     Examples
     --------

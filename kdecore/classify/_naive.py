@@ -65,8 +65,8 @@ class KernelNaiveBayes(BayesClassifier):
 
     References
     ----------
-    .. [1] John, G. H. and Langley, P. (1995). Estimating continuous distributions in Bayesian
-       classifiers. Eleventh Conference on Uncertainty in Artificial Intelligence, 338-345.
+    - John, G. H. and Langley, P. (1995). Estimating continuous distributions in Bayesian
+      classifiers. Eleventh Conference on Uncertainty in Artificial Intelligence, 338-345.
 
     Examples
     --------
