@@ -15,7 +15,7 @@ FEATURES = pd.DataFrame(
         "waiting": oracle.FAITHFUL[:, 1],
         "shift": np.array(["early", "late", None], object)[np.arange(272) % 3],
         "time": np.datetime64("2024-03-20", "s")
-        + (60 * oracle.FAITHFUL[:, 1].cumsum()).astype(int),
+        + (60 * oracle.FAITHFUL[:, 1].cumsum()).astype(int).astype("m8[s]"),
     }
 )
 

@@ -165,5 +165,5 @@ def test_the_distribution_of_two_columns_and_of_times():
     assert histogram.sf([0.5, 3]) == pytest.approx(1 / 16 + 1 / 4)
     with pytest.raises(ValueError, match="one column"):
         histogram.ppf(0.5)
-    days = kc.Histogram(np.datetime64("2024-01-01") + np.arange(11), 2)
+    days = kc.Histogram(np.datetime64("2024-01-01") + np.arange(11).astype("m8[D]"), 2)
     assert days.ppf(5 / 11) == np.datetime64("2024-01-06")
