@@ -159,7 +159,7 @@ def test_groups_of_times_and_of_piles(kind, data, ax):
 
 def test_pairs():
     table = pd.DataFrame({NAME: Z, "b": np.exp(Z[::-1]), "c": TIMES, "g": np.arange(2000) % 2})
-    axes = kc.plot_pairs(table, by="g", transform={"b": "log"})
+    axes = kc.plot_pairs(table.assign(text="left out"), by="g", transform={"b": "log"})
     render(axes[0, 0])
     pyplot.close(axes[0, 0].figure)
     assert [ax.get_xlabel() for ax in axes[2]] == [NAME, "b", "c"]

@@ -10,6 +10,7 @@ import numpy as np
 
 from kdecore._api.files import State
 from kdecore._api.fitting import choose_bandwidth
+from kdecore._api.kde import KDE
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band, describe_coverage
 from kdecore._api.sketch import Sketch
@@ -102,8 +103,8 @@ class Comparison(Pickled):
 
 @suggests_options
 def compare(
-    a: Data | Sketch,
-    b: Data | Sketch,
+    a: Data | Sketch | KDE,
+    b: Data | Sketch | KDE,
     bandwidth: Rule | PerColumn[Length] = "auto",
     *,
     weights: Sequence[Weights | None] = (None, None),
@@ -127,7 +128,8 @@ def compare(
     Parameters
     ----------
     a, b
-        The samples, with one column or the same two, in any form that `KDE` takes.
+        The samples, with one column or the same two, in any form that `KDE` takes. An estimate
+        stands for its data, with their weights and support.
     bandwidth
         That of the band: a number, or a rule whose values for the two samples are averaged.
     weights, counts

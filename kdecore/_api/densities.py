@@ -29,9 +29,10 @@ from kdecore._data.groups import GroupReader, Groups, RowGroups
 from kdecore._data.sketched_groups import SketchedGroups
 from kdecore._input.checks import MAX_GRID_POINTS, check_choice, check_flag, check_int
 from kdecore._input.dask_blocks import is_dask, require_same_form
-from kdecore._input.grouping import split_into_groups
+from kdecore._input.grouping import separate_column, split_into_groups
 from kdecore._input.queries import as_shown, read_ranges
 from kdecore._input.reading import read_column
+from kdecore._input.tables import collect
 from kdecore._native.arrays import Array, Floats, lazy
 from kdecore._sums.problem import Method
 
@@ -93,6 +94,16 @@ class Densities(Pickled):
         if key not in self:
             raise KeyError(f"There is no group {key!r}. The keys are {self._some_keys()}.")
         return self._kde(self._positions[key])
+
+    def items(self) -> Iterator[tuple[Any, KDE]]:
+        """Go through the groups, as a dict's `items` does.
+
+        Returns
+        -------
+        iterator
+            Each key with its `KDE`.
+        """
+        return ((key, self[key]) for key in self)
 
     def to_frame(self) -> pd.DataFrame:
         """Put the curves in one long table.
@@ -186,8 +197,8 @@ def densities(
     common_bandwidth: bool = False,
     kernel: KernelLike = "gaussian",
     adjust: float = 1.0,
-    weights: Vector | None = None,
-    counts: Vector | None = None,
+    weights: Vector | str | None = None,
+    counts: Vector | str | None = None,
     nan_policy: NanPolicy = "raise",
     resolution: Length | None = None,
     bounds: PerColumn[Ends] = None,
@@ -225,7 +236,8 @@ def densities(
     common_bandwidth
         Whether all groups take the median of their bandwidths, so that their shapes compare.
     weights, counts
-        As for `KDE`. With `axis` they have the shape of those axes, or that of the data.
+        As for `KDE`, or the name of a column of the data. With `axis` they have the shape of those
+        axes, or that of the data.
     nan_policy
         Whether to "raise" an error on missing values and labels, or to "omit" their rows. A group
         that is left with no rows has no key.
@@ -281,6 +293,8 @@ def _read_groups(data: Any, by: Any, axis: Any, options: Options) -> Groups:
         raise ValueError("Both by and axis were given. Pass one of them.")
     if isinstance(data, Iterator):
         raise TypeError("The data are an iterator. Pass a table, an array or a Dask collection.")
+    if isinstance(weights, str):
+        data, weights = separate_column(collect(data), weights)
     groups: Groups
     if is_dask(data):
         groups = SketchedGroups(data, by, axis, weights, reader)

@@ -30,7 +30,8 @@ from kdecore._api.types import (
 from kdecore._data.groups import naming_group
 from kdecore._input.align import align_columns
 from kdecore._input.arguments import pair_per_column, per_column
-from kdecore._input.grouping import read_labels, read_row_weights
+from kdecore._input.arrays import to_numpy
+from kdecore._input.grouping import read_labels, read_row_weights, separate_labels
 from kdecore._input.reading import require_one_kind, split_columns
 from kdecore._input.tables import collect
 from kdecore._native.arrays import Array
@@ -137,7 +138,8 @@ def plot_pairs(
     Parameters
     ----------
     table
-        From 2 to 20 columns of numbers or times, in any container that `KDE` takes.
+        From 2 to 20 columns of numbers or times, in any container that `KDE` takes. Columns of text
+        are left out.
     bandwidth, kernel, adjust, weights, counts, nan_policy, bounds, period, transform, workers
         As for `KDE`.
     by
@@ -158,14 +160,8 @@ def plot_pairs(
     from kdecore._plot.pairs import draw_pairs
 
     require_one_kind(weights, counts)
-    named = split_columns(collect(table))
-    labels: Any = by
-    wanted = [by] if isinstance(by, str) else by if isinstance(by, list) else []
-    if wanted and all(isinstance(name, str) and name in dict(named) for name in wanted):
-        labels = {name: dict(named)[name] for name in wanted}
-        named = [pair for pair in named if pair[0] not in labels]
-    elif isinstance(by, str):
-        raise ValueError(f"The table has no column {by!r}. Pass the labels themselves as by.")
+    table, labels = separate_labels(collect(table), by)
+    named = [(name, column) for name, column in split_columns(table) if not _is_text(column)]
     names = [f"column {j}" if name is None else name for j, (name, _) in enumerate(named)]
     if not 2 <= len(set(names)) == len(names) <= MAX_PAIRED_COLUMNS:
         raise ValueError(
@@ -204,3 +200,8 @@ def plot_pairs(
                 {kind: np.where(codes == code, 1 if factors is None else factors, 0)}
             )
     return draw_pairs(groups, coverage, ", ".join(str(name) for name in key_names if name))
+
+
+def _is_text(column: Any) -> bool:
+    values = to_numpy(column, "A column")
+    return values.dtype.kind in "OSU" and any(isinstance(value, str | bytes) for value in values)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kdecore._api.fitting import read_dataset
+from kdecore._api.kde import KDE
 from kdecore._api.options import Options
 from kdecore._api.sketch import Sketch
 from kdecore._data.dataset import Dataset
@@ -27,21 +28,23 @@ MIN_ROWS = 4  # in each: with fewer, no way of parting two such samples is as ra
 def read_both(
     given: Sequence[Any], options: Sequence[Options]
 ) -> tuple[list[Dataset], tuple[Domain, ...]]:
-    """Rows in memory move to the axes of a stream if there is one, and else to the first's."""
+    """Rows in memory move to the axes of a stream or an estimate, and else to the first's."""
     found: dict[int, Dataset] = {}
-    streams = [k for k in (0, 1) if isinstance(given[k], Sketch) or is_stream(given[k])]
-    first = streams[0] if streams else 0
+    fixed = [k for k in (0, 1) if isinstance(given[k], Sketch | KDE) or is_stream(given[k])]
+    first = fixed[0] if fixed else 0
     with naming(NAMES[first]):
-        found[first], domains = read_dataset(given[first], options[first])
+        found[first], domains = _read(given[first], options[first])
         if found[first].d > 2:
             raise ValueError(f"There are {found[first].d} columns. Pass one or two.")
     axes, other, own = found[first].axes, 1 - first, options[1 - first]
     with naming(NAMES[other]):
-        if other in streams:
-            found[other], _ = read_dataset(given[other], own)
-            if _matching(found[other].axes, axes) != ([*range(len(axes))], [0] * len(axes)):
+        if other in fixed:
+            found[other], own_domains = _read(given[other], own)
+            order, shifts = _matching(found[other].axes, axes)
+            if order != sorted(order) or any(shifts) or own_domains != domains:
                 raise ValueError(
-                    "Two streams need one order of columns, and one year for a period."
+                    "The two differ in their support, their origin or their order of columns. "
+                    "Pass their data."
                 )
         else:
             sample = read_sample(
@@ -57,6 +60,16 @@ def read_both(
                     f"There are {data.n_eff:.3g} rows in effect. Pass {MIN_ROWS} or more."
                 )
     return [found[0], found[1]], domains
+
+
+def _read(given: Any, options: Options) -> tuple[Dataset, tuple[Domain, ...]]:
+    if not isinstance(given, KDE):
+        return read_dataset(given, options)
+    own = options.weights, options.counts, options.bounds, options.period, options.transform
+    if any(option is not None for option in own):
+        raise ValueError("A KDE already has its weights and its support. Leave those out.")
+    estimate = given._density
+    return estimate.data, estimate.domains
 
 
 def _matching(own: Sequence[Axis], axes: Sequence[Axis]) -> tuple[list[int], list[int]]:

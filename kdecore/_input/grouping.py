@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -90,25 +90,34 @@ def read_row_weights(weights: Any, index: Any, rows: int) -> Floats | None:
 # By labels
 
 
+def _columns_by_name(data: Any) -> dict[Hashable, Any]:
+    if is_dask(data):
+        return {name: data[name] for name in getattr(data, "columns", ())}
+    return dict(named_columns(data) or ())
+
+
+def _only(data: Any, names: Iterable[Hashable]) -> Any:
+    """A table of some of the columns. Those of a Dask frame stay in one."""
+    if is_dask(data):
+        return data[list(names)]
+    columns = _columns_by_name(data)
+    return {name: columns[name] for name in names}
+
+
+def separate_column(data: Any, name: str) -> tuple[Any, Any]:
+    """The table without a column, and that column."""
+    if name not in (columns := _columns_by_name(data)):
+        raise ValueError(f"The data have no column {name!r}. Pass the column itself.")
+    return _only(data, [other for other in columns if other != name]), columns[name]
+
+
 def separate_labels(data: Any, by: Any) -> tuple[Any, Any]:
     """If `by` names columns of the data: the other columns, and those. Else both as they are."""
     names = list(by) if isinstance(by, list | tuple) else [by]
-    if not all(isinstance(name, str) for name in names):
+    if not names or not all(isinstance(name, str) for name in names):
         return data, by
-    if is_dask(data):
-        columns = {name: data[name] for name in getattr(data, "columns", ())}
-    else:
-        columns = dict(named_columns(data) or ())
-    if set(names) <= set(columns) and names:
-        others = [column for name, column in columns.items() if name not in names]
-        if len(others) != 1:
-            raise ValueError(
-                f"Beside {names} the table has {len(others)} columns. Pass one column of values."
-            )
-        if is_dask(data):
-            return others[0], data[names]
-        (name,) = columns.keys() - set(names)
-        return {name: others[0]}, {name: columns[name] for name in names}
+    if set(names) <= set(columns := _columns_by_name(data)):
+        return _only(data, [name for name in columns if name not in names]), _only(data, names)
     if isinstance(by, str):
         raise ValueError(f"The data have no column {by!r}. Pass the labels themselves as by.")
     return data, by
@@ -201,6 +210,10 @@ def _by_columns(data: Any, weights: Any, read: ColumnReader) -> Grouping:
         return _join([_along_axes(data, 0, weights)[0]], ["column"], read)
     parts = []
     for j, (name, column) in enumerate(split_columns(data)):
+        if getattr(column, "ndim", 1) > 1:
+            raise ValueError(
+                f"{name!r} has shape {column.shape}. Pass the axis of its observations."
+            )
         own = read_row_weights(weights, _index_of(column, data), len(column))
         parts.append(_Part([j if name is None else name], name, column, own))
     return _join(parts, ["column"], read)._replace(keys_name_columns=parts[0].name is not None)

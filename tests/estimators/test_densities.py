@@ -126,6 +126,8 @@ def test_several_columns_of_labels():
     assert_same(kc.densities(FRAME.v, by=[shuffled.g, shuffled.half], weights=shuffled.w), result)
     for table in FRAME.drop(columns="w"), pl.from_pandas(FRAME).drop("w").lazy():
         assert_same(kc.densities(table, by=["g", "half"], weights=W), result)
+    assert_same(kc.densities(FRAME, by=["g", "half"], weights="w"), result)
+    assert [kde.n for _, kde in result.items()] == sizes.tolist()
     long = result.to_frame()
     assert list(long) == ["g", "half", "x", "density"]
     assert_array_equal(long.query("g == 'b' and half == 1").density, result.density[3])
@@ -225,6 +227,7 @@ def test_dask_gives_what_memory_gives():
     assert_same(
         kc.densities(frame.v, 0.3, by=[frame.g, frame.half], weights=frame.w), expected, 2e-6
     )
+    assert_same(kc.densities(frame, 0.3, by=["g", "half"], weights="w"), expected, 2e-6)
     named = kc.densities(frame[["g", "v"]], by="g")
     assert_allclose(named.bandwidth, kc.densities(X, by=LABELS).bandwidth, rtol=0.02)
     assert_same(kc.densities(frame[["w", "v"]], 0.3), kc.densities(FRAME[["w", "v"]], 0.3), 2e-6)

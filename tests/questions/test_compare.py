@@ -147,3 +147,13 @@ def test_the_picture_marks_both_signs(columns, ax):
 def test_a_step_across_a_thin_ridge_is_seen_whole():
     a, b = (rows @ [[1, 1], [0, 0.02]] for rows in (A, B + np.array([0, 2])))
     assert_allclose(kc.compare(a, b, rng=0).overlap, 2 * norm.cdf(-1), atol=0.025)
+
+
+def test_an_estimate_stands_for_its_data():
+    a, b, weights = np.exp(A[:500, 0]), np.exp(B[:500, 0]), np.exp(A[:500, 1])
+    expected = kc.compare(a, b, weights=(weights, None), transform="log", rng=0)
+    first = kc.KDE(a, "adaptive", weights=weights, transform="log")
+    for second in b, kc.KDE(b, transform="log"):
+        assert_allclose(kc.compare(first, second, rng=0).difference, expected.difference)
+    with pytest.raises(ValueError, match="differ in their support"):
+        kc.compare(first, kc.KDE(b))
