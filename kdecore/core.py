@@ -30,7 +30,8 @@ from kdecore._input.queries import read_queries
 from kdecore._input.reading import read_sample
 from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import as_kernel, constants_of
-from kdecore._kernels.functions import KernelFunction, ProductKernel
+from kdecore._kernels.functions import KernelFunction
+from kdecore._kernels.product import ProductKernel
 from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._native.arrays import Floats, contiguous
 from kdecore._native.filters import convolve_vectors

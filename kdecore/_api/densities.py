@@ -29,7 +29,8 @@ from kdecore._data.groups import GroupReader, Groups, RowGroups
 from kdecore._data.sketched_groups import SketchedGroups
 from kdecore._input.checks import MAX_GRID_POINTS, check_choice, check_flag, check_int
 from kdecore._input.dask_blocks import is_dask, require_same_form
-from kdecore._input.grouping import separate_column, split_into_groups
+from kdecore._input.group_labels import separate_column
+from kdecore._input.grouping import split_into_groups
 from kdecore._input.queries import as_shown, read_ranges
 from kdecore._input.reading import read_column
 from kdecore._input.tables import collect

@@ -31,7 +31,8 @@ from kdecore._data.groups import naming_group
 from kdecore._input.align import align_columns
 from kdecore._input.arguments import pair_per_column, per_column
 from kdecore._input.arrays import to_numpy
-from kdecore._input.grouping import read_labels, read_row_weights, separate_labels
+from kdecore._input.group_labels import read_labels, separate_labels
+from kdecore._input.grouping import read_row_weights
 from kdecore._input.reading import require_one_kind, split_columns
 from kdecore._input.tables import collect
 from kdecore._native.arrays import Array

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kdecore._data.points import Points
-from kdecore._kernels.functions import GAUSSIAN_REACH, KernelFunction, ProductKernel
+from kdecore._kernels.functions import GAUSSIAN_REACH, KernelFunction
+from kdecore._kernels.product import ProductKernel
 from kdecore._native.arrays import Array, Floats, contiguous, lazy
 
 MAX_SERIES_CYCLE = 8  # in bandwidths: on a longer cycle, a series loses the low parts' digits

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,8 @@ from kdecore._data.sketched import sketched_dataset
 from kdecore._input.anchors import find_anchors
 from kdecore._input.axes import Axis
 from kdecore._input.dask_blocks import is_dask, map_reduce, require_same_form
-from kdecore._input.grouping import label_columns, read_axes, separate_labels, split_into_groups
+from kdecore._input.group_labels import label_columns, separate_labels
+from kdecore._input.grouping import keys_along, read_axes, split_into_groups
 from kdecore._input.labels import as_ranked, sorted_order
 from kdecore._input.reading import read_column
 from kdecore._input.tables import category_order
@@ -73,8 +73,7 @@ def _as_table(data: Any, axis: Any, weights: Any) -> tuple[Any, Any, list[Any]]:
         raise ValueError("axis is for a Dask array. Without it, each column of a frame is a group.")
     observed = read_axes(axis, [f"axis {k}" for k in range(data.ndim)])
     others = [k for k in range(data.ndim) if k not in observed]
-    keys: list[Any] = list(itertools.product(*(range(data.shape[k]) for k in others)))
-    keys = [key for (key,) in keys] if len(others) == 1 else keys
+    keys = keys_along([range(data.shape[k]) for k in others])
     table = data.transpose(observed + others).reshape(-1, len(keys))
     return table, None if weights is None else weights.reshape(-1), keys
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,10 +14,10 @@ from kdecore import _native
 from kdecore._input.align import align, row_index
 from kdecore._input.arrays import read_array
 from kdecore._input.axes import Axis, as_array
-from kdecore._input.checks import check_int, is_sequence
-from kdecore._input.dask_blocks import is_dask
-from kdecore._input.labels import factorize, factorize_in_order, plain_label, sorted_order
-from kdecore._input.reading import split_columns
+from kdecore._input.checks import check_int
+from kdecore._input.group_labels import read_labels, separate_labels
+from kdecore._input.labels import plain_label, sorted_order
+from kdecore._input.reading import one_for_each_row, split_columns
 from kdecore._input.tables import collect, is_instance, named_columns
 from kdecore._input.times import TimeAxis
 from kdecore._native.arrays import Array, Floats, contiguous
@@ -78,92 +78,10 @@ def _index_of(column: Any, data: Any) -> Any:
 def read_row_weights(weights: Any, index: Any, rows: int) -> Floats | None:
     if weights is None:
         return None
-    array = as_array(align(weights, index, "the weights"), "weights")
-    if array.shape not in ((rows,), (rows, 1)):
-        raise ValueError(
-            f"The weights or counts have shape {array.shape} for {rows:,} rows. "
-            "Pass one for each row."
-        )
-    return contiguous(array.reshape(-1))
+    return contiguous(one_for_each_row(align(weights, index, "weights"), "weights", rows))
 
 
 # By labels
-
-
-def _columns_by_name(data: Any) -> dict[Hashable, Any]:
-    if is_dask(data):
-        return {name: data[name] for name in getattr(data, "columns", ())}
-    return dict(named_columns(data) or ())
-
-
-def _only(data: Any, names: Iterable[Hashable]) -> Any:
-    """A table of some of the columns. Those of a Dask frame stay in one."""
-    if is_dask(data):
-        return data[list(names)]
-    columns = _columns_by_name(data)
-    return {name: columns[name] for name in names}
-
-
-def separate_column(data: Any, name: str) -> tuple[Any, Any]:
-    """The table without a column, and that column."""
-    if name not in (columns := _columns_by_name(data)):
-        raise ValueError(f"The data have no column {name!r}. Pass the column itself.")
-    return _only(data, [other for other in columns if other != name]), columns[name]
-
-
-def separate_labels(data: Any, by: Any) -> tuple[Any, Any]:
-    """If `by` names columns of the data: the other columns, and those. Else both as they are."""
-    names = list(by) if isinstance(by, list | tuple) else [by]
-    if not names or not all(isinstance(name, str) for name in names):
-        return data, by
-    if set(names) <= set(columns := _columns_by_name(data)):
-        return _only(data, [name for name in columns if name not in names]), _only(data, names)
-    if isinstance(by, str):
-        raise ValueError(f"The data have no column {by!r}. Pass the labels themselves as by.")
-    return data, by
-
-
-def label_columns(by: Any, rows: int) -> tuple[list[tuple[Hashable, Any]], bool]:
-    """Their names and values, and whether there may be several."""
-    if is_instance(by, "pandas", "MultiIndex"):
-        by = [by.get_level_values(level) for level in range(by.nlevels)]
-    if (named := named_columns(by)) is not None:
-        return named, len(named) > 1
-    if isinstance(by, list | tuple) and len(by) and all(map(is_sequence, by)):
-        are_rows = len(by) == rows and isinstance(by[0], tuple)
-        by = list(map(list, zip(*by, strict=True))) if are_rows else by
-    elif isinstance(by, np.ndarray) and by.ndim == 2:
-        by = by.T
-    else:
-        by = [by]
-    return [(getattr(column, "name", None) or None, column) for column in by], len(by) > 1
-
-
-def read_labels(
-    by: Any, index: Any, rows: int, omit: bool
-) -> tuple[Array, list[Any], list[Hashable]]:
-    """Each row's group, or -1 for none; the groups' keys in order; and the names of their parts."""
-    columns, are_several = label_columns(by, rows)
-    codes = np.empty(0, np.intp)
-    keys: list[Any] = []
-    for position, (name, labels) in enumerate(columns):
-        what = "by" if name is None else repr(name)
-        own_codes, own = factorize_in_order(align(labels, index, what), what)
-        if len(own_codes) != rows:
-            raise ValueError(
-                f"There are {len(own_codes):,} labels in {what} for {rows:,} rows. "
-                "Pass one for each row."
-            )
-        if not omit and own_codes.min(initial=0) < 0:
-            raise ValueError(
-                f"{np.count_nonzero(own_codes < 0):,} of {rows:,} labels in {what} are "
-                'missing. Pass nan_policy="omit" to leave their rows out.'
-            )
-        if position:
-            codes, keys = _cross(codes, keys, own_codes, own)
-        else:
-            codes, keys = own_codes, [(label,) for label in own] if are_several else own
-    return codes, keys, [name for name, _ in columns]
 
 
 def _by_labels(data: Any, by: Any, weights: Any, omit: bool, read: ColumnReader) -> Grouping:
@@ -183,16 +101,6 @@ def _by_labels(data: Any, by: Any, weights: Any, omit: bool, read: ColumnReader)
     weights = read_row_weights(weights, index, len(values))
     weights = None if weights is None else in_groups(weights)
     return Grouping(keys, key_names, axis, in_groups(values), weights, starts)
-
-
-def _cross(
-    codes: Array, keys: list[Any], more_codes: Array, labels: list[Any]
-) -> tuple[Array, list[Any]]:
-    """The combinations that occur, in order."""
-    pairs = np.ma.array(codes * len(labels) + more_codes, mask=(codes < 0) | (more_codes < 0))
-    codes, found = factorize(pairs, "by")
-    places = (divmod(int(pair), len(labels)) for pair in found)
-    return codes, [(*keys[first], labels[second]) for first, second in places]
 
 
 # By columns, and along axes
@@ -245,13 +153,18 @@ def read_axes(axis: Any, names: list[Hashable]) -> list[int]:
     return sorted(found)
 
 
+def keys_along(labels: Sequence[Sequence[Any]]) -> list[Any]:
+    """One for each entry of an array with these labels on its axes. Several axes give tuples."""
+    keys = list(itertools.product(*(map(plain_label, each) for each in labels)))
+    return [key for (key,) in keys] if len(labels) == 1 else keys
+
+
 def _along_axes(data: Any, axis: Any, weights: Any) -> tuple[_Part, list[Hashable]]:
     array, _ = read_array(data, "the data")
     names, labels = _dimensions(data, array.shape)
     observed = read_axes(axis, names)
     others = [k for k in range(array.ndim) if k not in observed]
-    keys: list[Any] = list(itertools.product(*(map(plain_label, labels[k]) for k in others)))
-    keys = [key for (key,) in keys] if len(others) == 1 else keys
+    keys = keys_along([labels[k] for k in others])
     shape = tuple(array.shape[k] for k in observed)
     if is_instance(weights, "xarray", "DataArray") and is_instance(data, "xarray", "DataArray"):
         weights = weights.reindex_like(data).broadcast_like(data).transpose(*data.dims)

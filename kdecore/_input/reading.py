@@ -101,14 +101,19 @@ def _read_columns(
     return columns, axes, index
 
 
-def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
-    """Checked weights, the least of them (NaN if any is), and what they were divided by."""
+def one_for_each_row(given: Any, name: str, rows: int) -> Array:
     array = as_array(given, name)
     if array.shape not in ((rows,), (rows, 1)):
         raise ValueError(
             f"{name} has shape {array.shape} for {rows:,} rows. Pass one for each row."
         )
-    weights = contiguous(array.reshape(-1))
+    return array.reshape(-1)
+
+
+def read_weights(given: Any, name: str, rows: int, omit: bool) -> tuple[Floats, float, float]:
+    """Checked weights, the least of them (NaN if any is), and what they were divided by."""
+    array = one_for_each_row(given, name, rows)
+    weights = contiguous(array)
     least, high = _native.binning.extent(weights)  # of none, infinity and minus infinity
     low = least
     if math.isnan(least) and omit:

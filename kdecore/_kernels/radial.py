@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 
 from kdecore._kernels.catalogue import as_kernel, constants_of
-from kdecore._kernels.functions import NORMAL, KernelFunction, ProductKernel
+from kdecore._kernels.functions import NORMAL, KernelFunction
+from kdecore._kernels.product import ProductKernel
 
 METRICS = ("manhattan", "euclidean", "chebyshev", "arc")  # in the order of src/radial.pxd
 EXPONENTIAL = "exponential"  # the one profile that is not a kernel of the catalogue

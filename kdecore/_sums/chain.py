@@ -6,7 +6,8 @@ import numpy as np
 
 from kdecore import _native
 from kdecore._data.groups import Packed, short_groups
-from kdecore._kernels.functions import KernelFunction, ProductKernel
+from kdecore._kernels.functions import KernelFunction
+from kdecore._kernels.product import ProductKernel
 from kdecore._kernels.tolerance import MAX_TOL, tolerance_for
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner

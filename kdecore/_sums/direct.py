@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from kdecore._data.points import Points
-from kdecore._kernels.functions import ProductKernel
+from kdecore._kernels.product import ProductKernel
 from kdecore._native.arrays import Floats
 from kdecore._sums.near_sums import KDTree, build_tree, sum_at
 from kdecore._sums.problem import SETUP_COST, Answer, Evaluator, Job, SumProblem

@@ -10,7 +10,7 @@ import numpy as np
 
 from kdecore import _native
 from kdecore._data.points import Points
-from kdecore._kernels.functions import ProductKernel
+from kdecore._kernels.product import ProductKernel
 from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 

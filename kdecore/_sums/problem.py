@@ -13,7 +13,8 @@ from kdecore._data.boundary import OPEN, Boundary, fold_kernel, reflect_points
 from kdecore._data.dataset import Dataset
 from kdecore._data.points import Points, mesh
 from kdecore._input.box import Box
-from kdecore._kernels.functions import KernelFunction, ProductKernel
+from kdecore._kernels.functions import KernelFunction
+from kdecore._kernels.product import ProductKernel
 from kdecore._kernels.tolerance import MAX_TOL, MIN_TOL, tolerance_for
 from kdecore._native.arrays import Array, Floats, lazy
 

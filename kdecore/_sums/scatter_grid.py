@@ -6,7 +6,7 @@ import numpy as np
 
 from kdecore import _native
 from kdecore._data.points import Points, add_up
-from kdecore._kernels.functions import ProductKernel
+from kdecore._kernels.product import ProductKernel
 from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 from kdecore._sums.problem import Answer, Evaluator, Job, SumProblem

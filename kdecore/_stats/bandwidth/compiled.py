@@ -9,7 +9,8 @@ from statistics import NormalDist
 import numpy as np
 
 from kdecore import _native
-from kdecore._kernels.functions import NORMAL, ProductKernel
+from kdecore._kernels.functions import NORMAL
+from kdecore._kernels.product import ProductKernel
 from kdecore._kernels.splines import SPLINE_ORDER, spline_basis, spline_prefilter, spline_self_pair
 from kdecore._kernels.tolerance import MAX_TOL, tolerance_for
 from kdecore._native.arrays import Floats
