@@ -13,7 +13,7 @@ S = TypeVar("S")
 
 # Costs are in nanoseconds on one core.
 THREAD_COST = 2.5e5  # the least work that repays starting a thread
-CHUNK_COST = 1e8  # the most work between chances to answer Ctrl-C
+CHUNK_COST = 3e7  # the most work between chances to answer Ctrl-C; a slow build takes 5x as long
 BAR_COST = 1e8  # estimates are rough, so a bar is readied well below its two-second delay
 CHUNK_ITEMS = 2**18  # a chunk converted to float64 stays in cache
 
