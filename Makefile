@@ -1,6 +1,7 @@
 # Each target makes the virtual environment that it needs.
 PYTHON ?= python3
-BUILD_TOOLS = meson-python Cython ninja
+# KDEpy, which the tests compare with, comes as source and needs a build of its own first.
+FIRST = meson-python Cython ninja KDEpy
 
 .PHONY: example test lint docs sanitize wheel-check bench
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -53,13 +54,13 @@ bench: .venv-bench/ready
 
 .venv/ready: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet $(BUILD_TOOLS)
+	.venv/bin/pip install --quiet $(FIRST)
 	.venv/bin/pip install --quiet --no-build-isolation --editable '.[test,lint,docs]'
 	touch $@
 
 .venv-sanitize/ready:
 	$(PYTHON) -m venv .venv-sanitize
-	.venv-sanitize/bin/pip install --quiet $(BUILD_TOOLS)
+	.venv-sanitize/bin/pip install --quiet $(FIRST)
 	touch $@
 
 .venv-dist/ready:

@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: .ci/run
 
   tests:
@@ -24,13 +24,12 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04-arm, macos-latest, windows-latest]
-        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - if: runner.os == 'Windows'
         run: pip install ".[test]" -Csetup-args=--vsenv
         env:
@@ -49,8 +48,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
-      - run: pip install "cibuildwheel>=4,<5"
+          python-version-file: .python-version
+      - run: pip install "cibuildwheel>=4.4"
       - run: cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v4
         with:
