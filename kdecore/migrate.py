@@ -4,8 +4,6 @@ They name private classes that are gone. While one is read, stand-ins take those
 contents that they collect become the state that a pickle holds now.
 """
 
-from __future__ import annotations
-
 import pickle
 import sys
 from collections.abc import Callable, Iterator

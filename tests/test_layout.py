@@ -45,13 +45,13 @@ def imported_rooms(name):
         for module in modules:
             if module.startswith("kdecore."):
                 part = module.split(".")[1]
-                yield part if part in LEVEL else "__init__", node.col_offset > 0
+                yield part if part in LEVEL else "__init__", node.is_lazy
 
 
 @pytest.mark.parametrize("name", FILES)
 def test_imports_go_downwards(name):
-    for other, is_late in imported_rooms(name):
-        draws = room(name) == "_api" and other == "_plot" and is_late  # Matplotlib is optional
+    for other, is_lazy in imported_rooms(name):
+        draws = room(name) == "_api" and other == "_plot" and is_lazy  # Matplotlib is optional
         assert other == room(name) or LEVEL[other] < LEVEL[room(name)] or draws, other
 
 
@@ -72,7 +72,19 @@ def test_the_version_is_the_distributions():
     assert kdecore.__version__ == importlib.metadata.version("kdecore")
 
 
-def test_importing_loads_none_of_scipys_slow_modules():
+def test_importing_loads_no_library_but_numpy():
     code = "import sys, kdecore; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
-    assert not {"scipy.special", "scipy.fft", "scipy.optimize", "scipy.linalg"} & set(loaded)
+    assert not {"scipy", "numpy.random", "narwhals", "tqdm", "contourpy"} & set(loaded)
+
+
+def test_signatures_can_be_read_without_the_extras():
+    code = """if True:
+        import inspect, sys
+        sys.modules.update(matplotlib=None, pandas=None)
+        import kdecore as kc
+        for function in kc.KDE.plot, kc.plot_groups, kc.Densities.to_frame:
+            print(inspect.signature(function).return_annotation)
+    """
+    printed = subprocess.check_output([sys.executable, "-P", "-c", code], text=True)
+    assert printed.split() == ["Axes", "Axes", "DataFrame"]

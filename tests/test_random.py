@@ -19,12 +19,7 @@ each_call = pytest.mark.parametrize(
 
 
 @each_call
-def test_a_random_state_sets_the_draws_and_advances(call, monkeypatch):
-    def as_in_numpy_2_0(seed, default_rng=np.random.default_rng):
-        assert not isinstance(seed, np.random.RandomState)
-        return default_rng(seed)
-
-    monkeypatch.setattr(np.random, "default_rng", as_in_numpy_2_0)
+def test_a_random_state_sets_the_draws_and_advances(call):
     state = np.random.RandomState(0)
     first, second = call(state), call(state)
     assert_array_equal(first, call(np.random.RandomState(0)))

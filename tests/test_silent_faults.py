@@ -106,7 +106,7 @@ def test_a_solvers_failure_is_an_error(monkeypatch):
         )
 
     data = oracle.normal(300, 2)
-    monkeypatch.setattr("scipy.optimize.elementwise.find_root", fail)
+    monkeypatch.setattr("kdecore._stats.distribution.quantiles.find_root", fail)
     monkeypatch.setattr("scipy.optimize.minimize_scalar", fail)
     monkeypatch.setattr("scipy.optimize.minimize", fail)
     for call in (

@@ -104,7 +104,7 @@ def _print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     for label, *cells in lines:
-        print(f"  {label:<{first}}", *map(str.rjust, cells, widths), sep="   ")
+        print(f"  {label:<{first}}", *map(str.rjust, cells, widths, strict=True), sep="   ")
 
 
 def _cell(value: Any) -> str:

@@ -39,7 +39,7 @@ def _alone(**distributions: Any) -> dict[str, Shape]:
 
 
 MIXTURES = {
-    name: Shape(*zip(each.weights, map(stats.norm, each.means, each.sds), strict=True))
+    name: Shape(*zip(each.weights, map(stats.norm, each.means, each.sds, strict=True), strict=True))
     for name, each in MARRON_WAND.items()
 }
 EVERYDAY = {

@@ -1,10 +1,8 @@
 """Whether two samples differ, where, and by how much."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import astuple
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +17,7 @@ from kdecore._api.states import axis_state
 from kdecore._api.stored import Pickled
 from kdecore._api.two_samples import NAMES, read_both
 from kdecore._api.types import (
+    Axes,
     Bounds,
     Data,
     Length,
@@ -45,9 +44,7 @@ from kdecore._stats.comparison.difference import difference_axes, difference_lim
 from kdecore._stats.comparison.measures import distances, p_value
 from kdecore._stats.inference.designs import read_clusters
 from kdecore._stats.inference.intervals import BandRequest
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from kdecore._plot.differences import draw_difference
 
 MAX_RESAMPLES = 20_000  # those of two columns' cells then take a gigabyte
 COVERED = "the difference of the densities as smoothed by the kernel"
@@ -92,7 +89,6 @@ class Comparison(Pickled):
         Axes
             The Axes that were drawn on.
         """
-        from kdecore._plot.differences import draw_difference
 
         return draw_difference(self.difference, self._axes, self._domains, ax, style)
 
@@ -184,7 +180,9 @@ def compare(
     cells = shared_cells(samples, clusters, size, rng)
     result.p_value = p_value(cells)
     result.hellinger, result.overlap = distances(cells)
-    shown, axes = zip(*map(as_shown, result._axes, difference_axes(estimates)), strict=True)
+    shown, axes = zip(
+        *map(as_shown, result._axes, difference_axes(estimates), strict=True), strict=True
+    )
     rows = difference_limits(estimates, clusters, mesh(list(axes)), request.level, size, rng)
     *curves, error = rows.reshape(-1, *map(len, axes))
     x, covers = shown[0] if d == 1 else shown, describe_coverage(COVERED, simultaneous=True)

@@ -1,12 +1,11 @@
 """A density for each group, column or parameter, in one call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
+lazy import pandas as pd
 
 from kdecore._api.files import State
 from kdecore._api.group_fits import GroupFits
@@ -14,7 +13,9 @@ from kdecore._api.kde import KDE
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.stored import Pickled
 from kdecore._api.types import (
+    Axes,
     Bandwidth,
+    DataFrame,
     Ends,
     KernelLike,
     Length,
@@ -34,12 +35,9 @@ from kdecore._input.grouping import split_into_groups
 from kdecore._input.queries import as_shown, read_ranges
 from kdecore._input.reading import read_column
 from kdecore._input.tables import collect
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 from kdecore._sums.problem import Method
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
+lazy from kdecore._plot import groups
 
 KEYS_SHOWN = 4  # in a repr
 
@@ -70,7 +68,7 @@ class Densities(Pickled):
     def _restore(self, state: State) -> None:
         self._kde = state["estimates"].__getitem__
 
-    @lazy
+    @cached_property
     def _positions(self) -> dict[Any, int]:
         return {key: i for i, key in enumerate(self.keys)}
 
@@ -106,7 +104,7 @@ class Densities(Pickled):
         """
         return ((key, self[key]) for key in self)
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> DataFrame:
         """Put the curves in one long table.
 
         Returns
@@ -115,7 +113,6 @@ class Densities(Pickled):
             A pandas frame with a row for each point of each group. Its columns are the labels,
             under their own names, and then "x" and "density".
         """
-        import pandas as pd
 
         names, size = self._key_names, self.density.shape[1]
         labels = [self.keys] if len(names) == 1 else list(zip(*self.keys, strict=True))
@@ -169,7 +166,6 @@ class Densities(Pickled):
         ValueError
             If an argument does not apply to the kind, or there are over 2,000 groups.
         """
-        from kdecore._plot import groups
 
         kind_name = check_choice("kind", kind, ("line", "ridge", "violin"))
         groups.require_few_enough(len(self))

@@ -1,7 +1,5 @@
 """What every estimate answers as a distribution, in the caller's own types."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

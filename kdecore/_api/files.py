@@ -8,14 +8,13 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 from zipfile import BadZipFile
 
 import numpy as np
 
 from kdecore._native.arrays import Floats, contiguous
 
-T = TypeVar("T")
 FilePath = str | os.PathLike[str]
 State = dict[str, Any]  # of builtins and NumPy arrays; see docs/saving.md
 VERSION = 1  # of the files and the pickles
@@ -65,7 +64,7 @@ def write_file(path: FilePath, form: str, state: State) -> None:
         np.savez(file, header=header, **arrays)
 
 
-def read_file(path: FilePath, what: str, readers: Mapping[str, Callable[[State], T]]) -> T:
+def read_file[T](path: FilePath, what: str, readers: Mapping[str, Callable[[State], T]]) -> T:
     """What the reader of the file's format makes of its state. `what` names those formats."""
     with open(path, "rb") as file:
         try:

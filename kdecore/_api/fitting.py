@@ -1,7 +1,5 @@
 """From the caller's data to a dataset, a bandwidth and an estimate."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -68,7 +66,7 @@ def _read_stream(data: Any, options: Options) -> tuple[Dataset, tuple[Domain, ..
         raise ValueError("The data are empty, or all rows are missing. Pass at least one row.")
     domains = options.domains(state.axes)
     if isinstance(data, Sketch):
-        inside = all(map(Domain.contains, domains, state.low, state.high))
+        inside = all(map(Domain.contains, domains, state.low, state.high, strict=True))
         if not inside or any(domain.transform for domain in domains):
             raise ValueError(
                 "A sketch cannot be transformed, and must lie within the bounds or one period. "

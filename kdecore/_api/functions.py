@@ -1,7 +1,5 @@
 """The call that goes from data to a grid, without handing back an estimate."""
 
-from __future__ import annotations
-
 from kdecore._api.fitting import fit
 from kdecore._api.grids import evaluate_grid
 from kdecore._api.options import Options, suggests_options

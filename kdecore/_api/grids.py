@@ -1,7 +1,5 @@
 """A grid's arguments and its axes, in the caller's own types."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -35,7 +33,7 @@ def read_grid(
         sizes = [check_int("size", n, 2, MAX_GRID_POINTS) for n in given]
         check_int("The grid's size", math.prod(sizes), 2, MAX_GRID_POINTS)
     nodes, even = grid_axes(density, sizes, read_ranges(given_range, axes), purpose)
-    shown, nodes = zip(*map(as_shown, axes, nodes), strict=True)
+    shown, nodes = zip(*map(as_shown, axes, nodes, strict=True), strict=True)
     if len(axes) == 1:
         return shown[0], list(nodes), False
     return shown, list(nodes), even and all(x[-1] > x[0] for x in nodes)

@@ -3,9 +3,8 @@
 Compiled loops take all the groups that they can. Any other is fitted as `KDE` would fit it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from kdecore._density.kernel_density import KernelEstimate
 from kdecore._input.checks import check_bandwidth, is_sequence
 from kdecore._kernels.catalogue import constants_of
 from kdecore._kernels.tolerance import MIN_TOL
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.automatic import automatic_for_groups
 from kdecore._stats.bandwidth.column import MIN_SIZE
 from kdecore._stats.bandwidth.problem import Selection
@@ -148,7 +147,7 @@ class GroupFits:
         values, firsts = packed.values, packed.starts[:-1]
         return np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
 
-    @lazy
+    @cached_property
     def _plain_sums(self) -> Packed | None:
         """The rows, if each estimate is a sum over them that needs no images and no transform."""
         _, method, tol, _ = self._options.settings

@@ -1,8 +1,6 @@
 """The histogram as a density estimate."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,15 +14,23 @@ from kdecore._api.sketch import Sketch
 from kdecore._api.sketch_file import restore_axis
 from kdecore._api.states import axis_state, histogram_state, restore_histogram
 from kdecore._api.stored import Saved
-from kdecore._api.types import Bins, Bounds, Data, Length, NanPolicy, PerColumn, Progress, Weights
+from kdecore._api.types import (
+    Axes,
+    Bins,
+    Bounds,
+    Data,
+    Length,
+    NanPolicy,
+    PerColumn,
+    Progress,
+    Weights,
+)
 from kdecore._density.histogram import HistogramDensity
 from kdecore._input.checks import check_flag, check_number
 from kdecore._native.arrays import Array, Floats
 from kdecore._stats.histogram.edges import read_bins
 from kdecore._stats.inference.intervals import wilson
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from kdecore._plot import histograms
 
 
 class Histogram(Distribution, Saved):
@@ -191,7 +197,6 @@ class Histogram(Distribution, Saved):
         ValueError
             If there are over two columns, or the band does not fit the bins.
         """
-        from kdecore._plot import histograms
 
         band = self.confidence_band() if band is True else band or None
         return histograms.draw_histogram(self._density, self._axes, ax, band, style)

@@ -1,7 +1,5 @@
 """Entropy and mutual information."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from kdecore._api.fitting import read_dataset

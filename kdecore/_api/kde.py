@@ -1,11 +1,10 @@
 """The kernel density estimate."""
 
 # mypy: allow-redefinition
-from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +20,7 @@ from kdecore._api.sketch import Sketch
 from kdecore._api.states import estimate_state, restore_estimate
 from kdecore._api.stored import Saved
 from kdecore._api.types import (
+    Axes,
     Bandwidth,
     BandwidthMatrix,
     Bias,
@@ -53,9 +53,7 @@ from kdecore._stats.distribution.regions import densest_intervals, densest_polyg
 from kdecore._stats.inference.intervals import COVERED, BandRequest, confidence_limits
 from kdecore._stats.inference.mise import amise, pointwise_bias, pointwise_variance
 from kdecore._sums.problem import Method
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from kdecore._plot import curves, kinds, maps
 
 JOINT_PROMINENCE = 0.05  # by convention: lower bumps of several columns are mostly single rows
 BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid
@@ -716,7 +714,6 @@ class KDE(Distribution, Saved):
         --------
         densities : Estimate many groups, and draw them over a common range.
         """
-        from kdecore._plot import curves, kinds, maps
 
         estimate, rows = self._density, None
         given = {"band": bool(band), "rug": rug, "fill": fill, "coverage": coverage is not None}
@@ -732,7 +729,6 @@ class KDE(Distribution, Saved):
         return maps.draw_map(estimate, self._axes, ax, name, coverage, rows, range, style)
 
     def _curve(self, band: Band | bool | None) -> Any:
-        from kdecore._plot import curves
 
         if not (band is None or isinstance(band, Band | bool)):
             raise TypeError(f"band must be True, or a Band from confidence_band, not {band!r:.40}.")

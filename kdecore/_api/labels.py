@@ -1,7 +1,5 @@
 """The names of columns, the labels of rows and time zones, as builtins and back."""
 
-from __future__ import annotations
-
 import datetime as dt
 import math
 import re

@@ -1,12 +1,10 @@
 """The options that the public calls share, checked once."""
 
-from __future__ import annotations
-
 import difflib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, cast, get_args
 
 from kdecore._data.domain import Domain, read_domains
 from kdecore._density.kernel_density import SumSettings
@@ -16,7 +14,6 @@ from kdecore._input.reading import require_one_kind
 from kdecore._kernels.catalogue import as_kernel
 from kdecore._sums.problem import Method
 
-Call = TypeVar("Call", bound=Callable[..., Any])
 METHODS = get_args(Method)
 MAX_ASKED_TOL = 0.5  # of the peak: anything looser says nothing
 
@@ -47,7 +44,7 @@ class Options:
         return read_domains(axes, self.bounds, self.period, self.transform)
 
 
-def suggests_options(function: Call) -> Call:
+def suggests_options[Call: Callable[..., Any]](function: Call) -> Call:
     """Make a misspelt keyword's error name the nearest one that the function takes."""
     known = [name for name in inspect.signature(function).parameters if name != "self"]
     call, accepted = function.__qualname__.removesuffix(".__init__"), frozenset(known)

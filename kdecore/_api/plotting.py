@@ -1,10 +1,8 @@
 """The calls that go from data to a picture of several estimates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +11,7 @@ from kdecore._api.kde import KDE
 from kdecore._api.options import suggests_options
 from kdecore._api.sketch import Sketch
 from kdecore._api.types import (
+    Axes,
     Bandwidth,
     BandwidthMatrix,
     Bounds,
@@ -37,9 +36,8 @@ from kdecore._input.reading import require_one_kind, split_columns
 from kdecore._input.tables import collect
 from kdecore._native.arrays import Array
 from kdecore._sums.problem import Method
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from kdecore._plot.groups import draw_groups
+lazy from kdecore._plot.pairs import draw_pairs
 
 MAX_PAIRED_COLUMNS = 20  # 210 panels, each about a thumbnail on a screen
 
@@ -102,7 +100,6 @@ def plot_groups(
     options = dict(locals())
     for own in ("groups", "ax", "band", "range"):
         del options[own]
-    from kdecore._plot.groups import draw_groups
 
     found = {}
     for label, group in groups.items() if isinstance(groups, Mapping) else groups:
@@ -158,7 +155,6 @@ def plot_pairs(
     ValueError
         As for `KDE`, or if there are too few columns or too many.
     """
-    from kdecore._plot.pairs import draw_pairs
 
     require_one_kind(weights, counts)
     table, labels = separate_labels(collect(table), by)

@@ -1,7 +1,5 @@
 """The results that are more than an array."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 

@@ -1,10 +1,9 @@
 """Bandwidth selection on its own."""
 
 # mypy: allow-redefinition
-from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from kdecore._api.fitting import choose_bandwidth, read_dataset
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.sketch import Sketch
 from kdecore._api.types import (
+    Axes,
     BandwidthMatrix,
     Bounds,
     Criterion,
@@ -38,9 +38,7 @@ from kdecore._stats.bandwidth.rules import rule_name
 from kdecore._stats.bandwidth.search import refine
 from kdecore._stats.bandwidth.select import read_resolution
 from kdecore._sums.problem import Method
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from kdecore._plot import curves
 
 
 @suggests_options
@@ -163,7 +161,6 @@ class BandwidthCurve:
         Axes
             The Axes that were drawn on.
         """
-        from kdecore._plot import curves
 
         return curves.draw_criterion(
             self.rule, self.bandwidths, self.values, self.minima, ax, style

@@ -1,7 +1,5 @@
 """The sketch that users hold."""
 
-from __future__ import annotations
-
 import os
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A sketch's contents as a state, and the axes of the sketch file. See docs/saving.md."""
 
-from __future__ import annotations
-
 import datetime as dt
 import math
 from collections.abc import Callable

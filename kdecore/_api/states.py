@@ -3,8 +3,6 @@
 A state names no class of the package, so those can change. Whatever is restored is checked.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """What lets a public class be pickled and saved without naming anything private."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, Self
 
 from kdecore._api.files import VERSION, FilePath, State, too_new, write_file

@@ -1,7 +1,5 @@
 """Two samples, read onto the same axes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import matplotlib.axes
+lazy import pandas as pd
 
 from kdecore._kernels.catalogue import Kernel, KernelName
 
@@ -36,24 +38,23 @@ NanPolicy = Literal["raise", "omit"]
 Progress = bool | Literal["auto"]
 KernelLike = KernelName | Kernel
 
-T = TypeVar("T")
-PerColumn: TypeAlias = T | Sequence[T] | Mapping[Any, T] | SupportsArray  # for all, or for each
-Length = float | timedelta | SupportsArray
-Value = Length | date
-Vector = Sequence[Any] | SupportsArray
-Table = Vector | Mapping[Any, Any] | LazyTable
-Data = Table | Iterator[Any]
-Weights = Vector | Iterator[Any]
-Queries = Value | Table
-Bandwidth: TypeAlias = Rule | Literal["adaptive"] | PerColumn[Length]
-BandwidthMatrix = MatrixRule | float | Sequence[ArrayLike] | SupportsArray
+type PerColumn[T] = T | Sequence[T] | Mapping[Any, T] | SupportsArray  # for all, or for each
+type Length = float | timedelta | SupportsArray
+type Value = Length | date
+type Vector = Sequence[Any] | SupportsArray
+type Table = Vector | Mapping[Any, Any] | LazyTable
+type Data = Table | Iterator[Any]
+type Weights = Vector | Iterator[Any]
+type Queries = Value | Table
+type Bandwidth = Rule | Literal["adaptive"] | PerColumn[Length]
+type BandwidthMatrix = MatrixRule | float | Sequence[ArrayLike] | SupportsArray
 # Each of these has one Sequence, for with two a checker cannot infer the type of a mixed list.
-ColumnBins = int | BinRule | Sequence[Value] | SupportsArray
-Bins = int | BinRule | Sequence[Value | ColumnBins] | Mapping[Any, ColumnBins] | SupportsArray
-Ends = Sequence[Value | None] | SupportsArray | None
-Bounds = Sequence[Value | Ends] | Mapping[Any, Ends] | SupportsArray | None
-# In quotes, because NumPy loads `random` only when it is named, and that takes 10 ms.
-Seed: TypeAlias = "int | np.integer | Sequence[int] | np.random.SeedSequence"
-Rng: TypeAlias = (
-    "Seed | np.random.Generator | np.random.BitGenerator | np.random.RandomState | None"
-)
+type ColumnBins = int | BinRule | Sequence[Value] | SupportsArray
+type Bins = int | BinRule | Sequence[Value | ColumnBins] | Mapping[Any, ColumnBins] | SupportsArray
+type Ends = Sequence[Value | None] | SupportsArray | None
+type Bounds = Sequence[Value | Ends] | Mapping[Any, Ends] | SupportsArray | None
+type Seed = int | np.integer | Sequence[int] | np.random.SeedSequence
+type Rng = Seed | np.random.Generator | np.random.BitGenerator | np.random.RandomState | None
+# An alias is evaluated only on demand, so a signature can be read without these libraries.
+type Axes = matplotlib.axes.Axes
+type DataFrame = pd.DataFrame

@@ -1,9 +1,8 @@
 """Bounds that reflect the kernel and periods that wrap it round. Every image is made here."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from kdecore._data.points import Points
 from kdecore._kernels.functions import GAUSSIAN_REACH, KernelFunction
 from kdecore._kernels.product import ProductKernel
-from kdecore._native.arrays import Array, Floats, contiguous, lazy
+from kdecore._native.arrays import Array, Floats, contiguous
 
 MAX_SERIES_CYCLE = 8  # in bandwidths: on a longer cycle, a series loses the low parts' digits
 IMAGE_COST = 0.8  # nanoseconds for one image of one point, and for a whole cosine series
@@ -89,7 +88,7 @@ class Boundary(NamedTuple):
         with np.errstate(divide="ignore", over="ignore"):
             distances = ((at - image(x)) / h for image in images)
             logs = [np.log(function(u)) if function.is_compact else -u * u / 2 for u in distances]
-        return np.logaddexp.reduce(logs)
+        return np.logaddexp.reduce(np.array(logs, dtype=float), axis=0)
 
 
 OPEN = Boundary()
@@ -168,10 +167,10 @@ class FoldedKernel(ProductKernel):
             # Far from the data, images on both sides can be as near as the data themselves.
             beyond = ends.length if ends.length < math.inf else 0
             self.images.append(ends.images(function.reach * width + beyond))
-        self.series = list(map(_cosine_series, functions, h, boundaries))
+        self.series = list(map(_cosine_series, functions, h, boundaries, strict=True))
         self.multiplicity = math.prod(map(len, self.images))
 
-    @lazy
+    @cached_property
     def packed_images(self) -> Floats:
         rows = []
         for ends, images, series in zip(self.boundaries, self.images, self.series, strict=True):

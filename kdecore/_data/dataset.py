@@ -1,11 +1,9 @@
 """What the sums and the statistics may ask of the data, however those are held."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,10 +17,8 @@ from kdecore._input.sample import AS_PASSED, Sample, WeightKind
 from kdecore._kernels.functions import KernelFunction
 from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
-
-if TYPE_CHECKING:
-    from kdecore._data.sketch_state import SketchState
-    from kdecore._data.statistics import Statistics
+lazy from kdecore._data.sketch_state import SketchState
+lazy from kdecore._data.statistics import Statistics
 
 
 class TailLimit(NamedTuple):

@@ -1,14 +1,13 @@
 """Where each column's density lives, and the scale on which the kernel smooths it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore import _native
 from kdecore._data.boundary import OPEN, Boundary
@@ -16,7 +15,7 @@ from kdecore._input.arguments import pair_per_column, per_column
 from kdecore._input.axes import Axis, column_label, column_names
 from kdecore._input.checks import check_choice, check_number
 from kdecore._input.sample import Sample
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 
 MAX_BOUNDED_AXES = 100  # the product of their images' sums then stays within float64
 
@@ -30,7 +29,7 @@ class Domain:
     periodic: bool = False
     transform: str | None = None
 
-    @lazy
+    @cached_property
     def boundary(self) -> Boundary:
         low, high = self.forward(np.array([self.low, self.high])).tolist()
         return Boundary(low, high, self.periodic)
@@ -91,7 +90,7 @@ def read_domains(
         per_column("period", period, names, None),
         per_column("transform", transform, names, None),
     )
-    domains = tuple(map(_read_domain, axes, *each))
+    domains = tuple(map(_read_domain, axes, *each, strict=True))
     if sum(domain.boundary != OPEN for domain in domains) > MAX_BOUNDED_AXES:
         raise ValueError(
             f"Too many columns have bounds or a period: the limit is {MAX_BOUNDED_AXES}. "

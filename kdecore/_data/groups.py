@@ -1,11 +1,10 @@
 """Many datasets of one column, each under its key."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from kdecore._input.checks import naming
 from kdecore._input.grouping import Grouping
 from kdecore._input.reading import read_sample
 from kdecore._input.sample import Sample
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
 
 
@@ -144,7 +143,7 @@ class RowGroups(Groups):
     def dataset(self, i: int, prebin: bool) -> Dataset:
         return in_memory(self.sample(i), [self.domains[i].boundary], prebin)
 
-    @lazy
+    @cached_property
     def sizes(self) -> Array:
         weights, starts = self._rows.weights, self._rows.starts
         if weights is None or not self._reader.counted:

@@ -1,7 +1,5 @@
 """Values that hold far more rows than the values beside them: heaps and point masses."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,16 +1,14 @@
 """One column reduced to cells, each of which keeps the first four moments of its rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from kdecore import _native
 from kdecore._data.points import Points
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 
 SINGLE_VALUE = 1e-9  # a cell's variance, in squared steps, that is only rounding
 
@@ -91,24 +89,24 @@ class MomentBins:
             self._points[slack] = Points(x[None, :count], masses[:count], ordered=True)
         return self._points[slack]
 
-    @lazy
+    @cached_property
     def masses(self) -> Floats:
         return self.moments[:, 0].copy()
 
-    @lazy
+    @cached_property
     def running_masses(self) -> Floats:
         return self.masses.cumsum()
 
-    @lazy
+    @cached_property
     def offsets(self) -> Floats:
         """Each cell's mean, in steps from its edge."""
         return self.moments[:, 1] / self.masses + 0.5
 
-    @lazy
+    @cached_property
     def means(self) -> Floats:
         return self.edges + self.offsets * self.step
 
-    @lazy
+    @cached_property
     def variances(self) -> Floats:
         """Within each cell, in squared steps."""
         mean = self.moments[:, 1] / self.masses

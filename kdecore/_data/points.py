@@ -1,8 +1,7 @@
 """Weighted points, and the few operations on arrays of them that several modules share."""
 
-from __future__ import annotations
-
 import math
+from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from kdecore import _native
 from kdecore._input.box import Box
-from kdecore._native.arrays import Array, Floats, contiguous, lazy
+from kdecore._native.arrays import Array, Floats, contiguous
 
 
 class Points:
@@ -37,7 +36,7 @@ class Points:
             self._extent = Box(list(lows), list(highs))
         return self._extent
 
-    @lazy
+    @cached_property
     def trees(self) -> WeakValueDictionary[tuple[float, ...], Any]:
         """By bandwidths, the trees on these points that some sum still keeps."""
         return WeakValueDictionary()
@@ -57,7 +56,7 @@ class Points:
         """The points of one column, in ascending order."""
         return self if self.ordered else self._sorted
 
-    @lazy
+    @cached_property
     def _sorted(self) -> Points:
         if self.weights is None:
             return Points(np.sort(self.x), ordered=True)

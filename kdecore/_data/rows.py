@@ -1,9 +1,8 @@
 """Data in memory."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from kdecore._input.axes import strided_subsample
 from kdecore._input.box import Box
 from kdecore._input.sample import Sample
 from kdecore._kernels.functions import KernelFunction
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 
 MAX_UNBINNED_ROWS = 2**14  # up to here, working on the rows is as quick as binning them first
 FINE_BINS_PER_BANDWIDTH = _native.rules.FINE_BINS_PER_BANDWIDTH
@@ -66,7 +65,7 @@ class Rows(Dataset):
     def scan(self) -> Box:
         return self.sample.scan()
 
-    @lazy
+    @cached_property
     def _points(self) -> Points:
         return Points(self.sample.values, self.sample.weights, extent=self.scan())
 
@@ -82,7 +81,7 @@ class Rows(Dataset):
     def subsample(self) -> Floats:
         return strided_subsample(self.sample.values).astype(float)
 
-    @lazy
+    @cached_property
     def _columns(self) -> dict[tuple[int, ...], Rows]:
         return {}
 
@@ -99,7 +98,7 @@ class Rows(Dataset):
     def squared(self) -> Dataset:
         return self._squared if self.has_sampling_weights else self
 
-    @lazy
+    @cached_property
     def _squared(self) -> Rows:
         assert self.sample.weights is not None
         return in_memory(self.sample.reweighted(self.sample.weights**2), self.boundaries, False)
@@ -107,7 +106,7 @@ class Rows(Dataset):
     def count(self, edges: list[BinEdges]) -> Floats:
         return count_rows(self.sample, edges)
 
-    @lazy
+    @cached_property
     def statistics(self) -> Statistics:
         return RowStatistics(self)
 
@@ -132,7 +131,7 @@ class LongColumn(Rows):
         self.prebin = prebin
         self._bins: dict[float, MomentBins] = {}
 
-    @lazy
+    @cached_property
     def fine_bins(self) -> MomentBins:
         """Cells that are fine enough for any usual bandwidth."""
         some = np.unique(self.subsample()[0])  # a point mass has no width
@@ -178,7 +177,7 @@ class LongColumn(Rows):
         cells = Sample(points.x.copy(), self.axes, points.masses.copy(), "counts", self.runner)
         return in_memory(cells, self.boundaries, prebin=False)
 
-    @lazy
+    @cached_property
     def statistics(self) -> Statistics:
         binned = LongStatistics(self, self.fine_bins)
         if self.n_points <= MAX_SORTED_ROWS and binned.hides_ties:
@@ -191,13 +190,13 @@ class LongStatistics(BinnedStatistics):
 
     data: LongColumn
 
-    @lazy
+    @cached_property
     def unweighted_bins(self) -> MomentBins:
         if not self.data.has_sampling_weights:
             return self.bins
         return LongColumn(self.data.sample.reweighted(None), (), prebin=True).fine_bins
 
-    @lazy
+    @cached_property
     def _seen_again(self) -> tuple[Floats, Array]:
         """The values that repeat among some of the rows, and how often each does."""
         sample = self.data.sample
@@ -205,7 +204,9 @@ class LongStatistics(BinnedStatistics):
         if sample.weights is not None and sample.weight_kind == "counts":
             some = np.append(some, some[strided_subsample(sample.weights, REPEAT_ROWS) > 1])
         some = np.sort(some)
-        return np.unique(some[1:][some[1:] == some[:-1]], return_counts=True)
+        is_repeat = some[1:] == some[:-1]
+        repeats = some[1:][is_repeat]
+        return np.unique(repeats, return_counts=True)
 
     @property
     def repeats(self) -> Floats:
@@ -230,7 +231,7 @@ class LongStatistics(BinnedStatistics):
         bins = self.unweighted_bins
         return bool(bins.masses[bins.variances < SINGLE_VALUE].sum() < bins.masses.sum() / 2)
 
-    @lazy
+    @cached_property
     def iqr(self) -> float:
         """Exactly, from one pass that collects the rows in the quartiles' cells."""
         sample, bins = self.data.sample, self.bins

@@ -1,7 +1,5 @@
 """What a sketch holds, and how it grows. A state never changes: each step makes a new one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -164,7 +162,7 @@ def state_of_chunk(sample: Sample, before: SketchState | None, limits: SketchLim
         columns.append(tuple(bin_moments(part, step) for part in parts))
         extents.append(np.ravel(parts[0].scan()).tolist())
     low, high = zip(*extents, strict=True)
-    rounding = tuple(map(_rounding, sample.axes, np.abs(extents).max(axis=1).tolist()))
+    rounding = tuple(map(_rounding, sample.axes, np.abs(extents).max(axis=1).tolist(), strict=True))
     tiles = None
     if sample.d == 2:
         masses = [np.ones(sample.n_rows) if w is None else w for w in layers[:2]]
@@ -207,7 +205,11 @@ def _require_alike(one: SketchState, two: SketchState) -> None:
             f"The sketch has columns of {kinds(one)}, and the new data of {kinds(two)}. Match them."
         )
     names = [[axis.name for axis in state.axes] for state in (one, two)]
-    if len(one.axes) > 1 and None not in names[0] + names[1] and not all(map(_same_name, *names)):
+    if (
+        len(one.axes) > 1
+        and None not in names[0] + names[1]
+        and not all(map(_same_name, *names, strict=True))
+    ):
         raise ValueError(f"The sketch has columns {names[0]}, not {names[1]}. Pass them in order.")
     if one.sampled != two.sampled:
         raise ValueError("Only some of the data have sampling weights. Pass them for all, or none.")
@@ -224,9 +226,9 @@ def merge_states(
         one.axes,
         one.sampled,
         one.rows + two.rows,
-        tuple(map(min, one.low, two.low)),
-        tuple(map(max, one.high, two.high)),
-        tuple(map(max, one.rounding, two.rounding)),
+        tuple(map(min, one.low, two.low, strict=True)),
+        tuple(map(max, one.high, two.high, strict=True)),
+        tuple(map(max, one.rounding, two.rounding, strict=True)),
         tuple(
             tuple(map(MomentBins.merge, zip(ours, theirs, strict=True)))
             for ours, theirs in zip(one.columns, two.columns, strict=True)

@@ -1,11 +1,10 @@
 """A sketch as a dataset: it knows what it has lost, and refuses what that would spoil."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.functions import NORMAL, KernelFunction, PiecewisePolynomial
 from kdecore._kernels.splines import SPLINE_ORDER
 from kdecore._kernels.tolerance import MAX_TOL, break_error, tail_step, tolerance_for
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
 
 TILE_STEPS_PER_BANDWIDTH = 8  # where the tiles allow: logs then hold to as many bandwidths out
@@ -94,7 +93,7 @@ class Sketched(Dataset):
     def contents(self) -> SketchState:
         return self.state
 
-    @lazy
+    @cached_property
     def squared(self) -> Dataset:
         if not self.has_sampling_weights:
             return self
@@ -134,12 +133,12 @@ class Sketch1D(Sketched):
     def fine_bins(self) -> MomentBins:
         return self.state.columns[0][self.layer]
 
-    @lazy
+    @cached_property
     def _mixed(self) -> Array:
         """Which cells hold more than one value."""
         return self.fine_bins.variances >= SINGLE_VALUE
 
-    @lazy
+    @cached_property
     def _lossy_step(self) -> float:
         """The cells' width, or 0 if they lose nothing."""
         return self.fine_bins.step if self._mixed.any() else 0.0
@@ -148,7 +147,7 @@ class Sketch1D(Sketched):
     def edge_grain(self) -> float:  # type: ignore[override]
         return 0.0 if self.recount else self._lossy_step
 
-    @lazy
+    @cached_property
     def statistics(self) -> Statistics:
         return SketchStatistics(self, self.fine_bins)
 
@@ -157,7 +156,7 @@ class Sketch1D(Sketched):
             self._bins[step] = self.fine_bins.coarsen(step)
         return self._bins[step]
 
-    @lazy
+    @cached_property
     def _bins(self) -> dict[float, MomentBins]:
         return {}
 
@@ -206,7 +205,7 @@ class Sketch1D(Sketched):
         distance = tail_step(1, tol) * h.item(0) / self._lossy_step
         return TailLimit(distance, self._mixed_points)
 
-    @lazy
+    @cached_property
     def _mixed_points(self) -> Points:
         return self.fine_bins.select(self._mixed).points()
 
@@ -240,7 +239,7 @@ class Sketch1D(Sketched):
 class SketchStatistics(BinnedStatistics):
     data: Sketch1D
 
-    @lazy
+    @cached_property
     def value_error(self) -> float:
         """A value is the mean of its cell, whose sums gather rounding errors."""
         return 1e-9 * self.cell_width
@@ -258,7 +257,7 @@ class SketchStatistics(BinnedStatistics):
             if share := share_at_a_pole(bins.masses[0], mean, bins.variances[0] / length**2):
                 yield self.low, share * bins.masses[0]
 
-    @lazy
+    @cached_property
     def repeats(self) -> Floats:
         bins = self.unweighted_bins
         return bins.means[(bins.masses > 1) & (bins.variances < MOSTLY_ONE_VALUE)]
@@ -272,16 +271,16 @@ class Sketch2D(Sketched):
         assert self.state.tiles is not None
         return self.state.tiles
 
-    @lazy
+    @cached_property
     def _tiles(self) -> SparseGrid2D:
         default = self._finest.step * UNRESOLVED_COARSENING
         return self._finest.coarsen(default if self.tile_step is None else self.tile_step)
 
-    @lazy
+    @cached_property
     def _nodes(self) -> Points:
         return self._tiles.node_points(self.layer, prefiltered=True)
 
-    @lazy
+    @cached_property
     def _points(self) -> Points:
         return Points.join([self._tiles.loose_points(self.layer), self._nodes])
 
@@ -308,7 +307,7 @@ class Sketch2D(Sketched):
         (j,) = axes
         return Sketch1D(self.state.column(j), self.runner, [self.boundaries[j]], self.recount)
 
-    @lazy
+    @cached_property
     def _coarsenings(self) -> dict[tuple[float, ...], Sketch2D]:
         return {}
 

@@ -1,10 +1,8 @@
 """Groups from a Dask collection: a sketch for each group of each block, merged as a tree."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +19,7 @@ from kdecore._input.grouping import keys_along, read_axes, split_into_groups
 from kdecore._input.labels import as_ranked, sorted_order
 from kdecore._input.reading import read_column
 from kdecore._input.tables import category_order
-from kdecore._native.arrays import Array, lazy
+from kdecore._native.arrays import Array
 from kdecore._native.threads import SERIAL
 
 
@@ -54,7 +52,7 @@ class SketchedGroups(Groups):
         states, self.key_names, self.axis, self.keys_name_columns, categories = found
         unsorted = list(states)
         parts = list(zip(*unsorted, strict=True)) if len(categories) > 1 else [unsorted]
-        ranked = list(zip(*map(as_ranked, parts, categories or [[]]), strict=True))
+        ranked = list(zip(*map(as_ranked, parts, categories or [[]], strict=True), strict=True))
         self.keys = [unsorted[k] for k in sorted_order(ranked)]
         self._states = [states[key] for key in self.keys]
         self.domains = reader.domains(self.keys, self.axis)
@@ -62,7 +60,7 @@ class SketchedGroups(Groups):
     def dataset(self, i: int, prebin: bool) -> Dataset:
         return sketched_dataset(self._states[i], self._runner, [self.domains[i].boundary], None)
 
-    @lazy
+    @cached_property
     def sizes(self) -> Array:
         return np.array([self.dataset(i, False).n_samples for i in range(len(self.keys))])
 

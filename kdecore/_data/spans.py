@@ -1,7 +1,5 @@
 """One column as stretches of its axis, each with its weight spread evenly over it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -5,8 +5,6 @@ from that corner, and holds the rows' weights times a B-spline of order 8. Steps
 and a coarser spline is a sum of finer ones, so tiles coarsen and merge exactly.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

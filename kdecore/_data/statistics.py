@@ -1,10 +1,9 @@
 """The moments, quantiles and ties of one column, without sorting a long one."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from kdecore._data.heaps import NO_HEAPS, Heaps, find_heaps
 from kdecore._data.moment_bins import MomentBins
 from kdecore._data.points import Points
 from kdecore._data.spans import Spans, run_starts, spans_of_cells, spans_of_rows
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 
 IQR_OF_NORMAL = _native.rules.IQR_OF_NORMAL
 MAX_CELL_SHARE = 0.005  # of the rows: five times what a normal density's peak puts in one
@@ -75,7 +74,7 @@ class Statistics(ABC):
         """The rows next to the median, if they may show ties that are finer than the cells."""
         return None
 
-    @lazy
+    @cached_property
     def _mean_and_variance(self) -> tuple[float, float]:
         """The mean, and the variance with divisor n in squared ranges, which cannot overflow."""
         unit, total = self.range or 1.0, self.data.total
@@ -93,7 +92,7 @@ class Statistics(ABC):
         """With divisor n."""
         return math.sqrt(self._mean_and_variance[1]) * self.range
 
-    @lazy
+    @cached_property
     def sd(self) -> float:
         """With divisor n - 1. On a circle it is about the mean direction, so has no origin."""
         (boundary,) = self.data.boundaries
@@ -115,21 +114,21 @@ class Statistics(ABC):
             ranks = self._running_weights.searchsorted(weights)
         return self.points.x[0].take(ranks, mode="clip")
 
-    @lazy
+    @cached_property
     def _running_weights(self) -> Floats:
         return self.points.masses.cumsum()
 
-    @lazy
+    @cached_property
     def median(self) -> float:
         """To within a cell."""
         return self.rough_quantiles(np.array([0.5])).item()
 
-    @lazy
+    @cached_property
     def rough_iqr(self) -> float:
         low, high = self.rough_quantiles(QUARTILES).tolist()
         return high - low
 
-    @lazy
+    @cached_property
     def iqr(self) -> float:
         """The interquartile range: R's type 7, on rows repeated by their counts."""
         if self.data.has_sampling_weights and self.points.n < self.data.n_samples:
@@ -153,21 +152,21 @@ class Statistics(ABC):
         low, high = (x.item(min(rank, len(x) - 1)) for rank in ranks)
         return low + share * (high - low)
 
-    @lazy
+    @cached_property
     def _end_weights(self) -> tuple[float, float]:
         """The weights of the first and last row, in the order of (value, weight)."""
         rows = self.data.points()
         (low,), (high,) = rows.extent
         return rows.masses[rows.x[0] == low].min(), rows.masses[rows.x[0] == high].max()
 
-    @lazy
+    @cached_property
     def tied_share(self) -> float:
         """The share of the weight of all pairs that pairs of different, equal rows have."""
         rows = self.data.rows("ucv-untied").sorted()
         masses = np.add.reduceat(rows.masses, run_starts(rows.x[0]))
         return float(np.square(masses / self.data.total).sum()) - 1 / self.data.n_eff
 
-    @lazy
+    @cached_property
     def _distinct_values(self) -> Ties | None:
         return self._distinct()
 
@@ -175,7 +174,7 @@ class Statistics(ABC):
     def has_ties(self) -> bool:
         return self._distinct_values is not None
 
-    @lazy
+    @cached_property
     def ties(self) -> Ties | None:
         """The distinct values, unless fewer than n / 2 ordered pairs of rows are tied."""
         if (ties := self._distinct_values) is None:
@@ -198,7 +197,7 @@ class RowStatistics(Statistics):
     def spans(self) -> Spans:
         return spans_of_rows(self.points, self.data.has_sampling_weights)
 
-    @lazy
+    @cached_property
     def heaps(self) -> Heaps:
         ties = self._distinct_values
         return NO_HEAPS if ties is None else find_heaps(ties.values, ties.counts)
@@ -265,7 +264,7 @@ class BinnedStatistics(Statistics):
     def _piles_at_poles(self) -> Iterator[tuple[float, float]]:
         """Values and their rows, where so many others share the cell that it looks like a pole."""
 
-    @lazy
+    @cached_property
     def heaps(self) -> Heaps:
         bins = self.unweighted_bins
         heaps = find_heaps(bins.means, bins.masses, bins)

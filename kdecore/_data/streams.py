@@ -1,7 +1,5 @@
 """Where chunks come from: one array, an iterator, or the blocks of a Dask collection."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

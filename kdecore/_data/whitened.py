@@ -1,18 +1,17 @@
 """The linear map under which a bandwidth matrix becomes the identity, and data under it."""
 
-from __future__ import annotations
-
 import math
+from functools import cached_property
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.dataset import Dataset, TailLimit
 from kdecore._data.points import Points
 from kdecore._data.rows import Rows
 from kdecore._input.sample import Sample
 from kdecore._kernels.tolerance import RELATIVE_REACH
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 
 MAX_PLAIN_COLUMNS = 7  # up to here, starting the threads of BLAS costs more than they save
 
@@ -83,7 +82,7 @@ class WhitenedData(Rows):
     def positive_points(self) -> Points:
         return self._map(self.source.positive_points())
 
-    @lazy
+    @cached_property
     def _squared(self) -> Rows:
         return WhitenedData(self.source.squared, self.whitening)
 

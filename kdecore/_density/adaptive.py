@@ -1,9 +1,8 @@
 """The adaptive estimate once it is fitted: a spline, and the bandwidth at each place."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from kdecore._density.spline_axis import SplineAxis
 from kdecore._density.spline_features import SplineFeatures
 from kdecore._density.transformed import with_transforms
 from kdecore._kernels.functions import NORMAL
-from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex, lazy
+from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex
 
 MAX_LEFT_OUT_DROP = 8  # in a log density: a lone row is all of its window, which would give log 0
 OWN_HEIGHT = 1.5 * NORMAL.centre  # of a local quadratic's equivalent kernel at 0
@@ -66,7 +65,7 @@ class AdaptiveDensity(KernelEstimate):
         self.domains = tuple(Domain(*ends) for ends in data.boundaries)
         self._periods = [domain if domain.periodic else WHOLE_LINE for domain in self.domains]
 
-    @lazy
+    @cached_property
     def h(self) -> list[float]:
         """The median local bandwidth, over the estimate's mass."""
         logs, masses = self.adaptive.log_bandwidths.reshape(self.d, -1), self.spline.masses.ravel()
@@ -166,6 +165,6 @@ class AdaptiveDensity(KernelEstimate):
             variance = float(np.average(np.square(x - mean), weights=masses))
         return mean, math.inf if math.isnan(variance) else variance
 
-    @lazy
+    @cached_property
     def features(self) -> Features:
         return SplineFeatures(self.spline, self.data, lambda: self.h[0])

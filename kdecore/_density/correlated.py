@@ -1,9 +1,8 @@
 """A Gaussian kernel with a full covariance: a plain one, on whitened data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from kdecore._density.kernel_density import (
 from kdecore._density.orthants import mass_below
 from kdecore._density.transformed import ChangeOfVariables
 from kdecore._kernels.functions import ABOVE, BELOW, NORMAL
-from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex, lazy
+from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex
 from kdecore._sums.problem import MAX_LATTICE_AXES
 
 MAX_SHIFTS = 10**5  # of a query, for a cdf
@@ -95,7 +94,7 @@ class Correlated(ChangeOfVariables):
 
         return np.concatenate(self.runner.map(masses, x.shape[1], ORTHANT_COST)).clip(0, 1)
 
-    @lazy
+    @cached_property
     def _as_shifted_product(self) -> tuple[KernelDensity, Floats, Floats] | None:
         """The kernel is a narrower product kernel, shifted by a normal of one less axis.
 

@@ -1,7 +1,5 @@
 """What quantiles, grids, modes, levels and plots may ask of an estimate of any kind."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Random draws of rows, and from a kernel."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from kdecore._kernels.functions import KernelFunction

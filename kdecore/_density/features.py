@@ -1,7 +1,5 @@
 """Where a kernel estimate of one column has its detail."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -56,7 +54,7 @@ class KernelFeatures(Features):
         inner = statistics.rough_quantiles(CDF_KNOTS).clip(statistics.low, statistics.high)
         knots = np.array([statistics.low, *inner, statistics.high])
         knots += np.maximum(self.h, np.spacing(np.abs(knots))) * [-1, -1, 0, 0, 1, 1]
-        nodes = [*map(linspace, knots, knots[1:], CDF_NODES)]
+        nodes = [*map(linspace, knots[:-1], knots[1:], CDF_NODES, strict=True)]
         nodes.append(strided_subsample(statistics.points.x[0], CDF_NODES[0]))
         if steps:
             x = self.data.points(self.h).sorted().x[0]

@@ -1,11 +1,9 @@
 """A density that is constant within each bin."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from kdecore._data.domain import WHOLE_LINE
 from kdecore._density.density import Density, Features, Purpose
 from kdecore._density.draws import weighted_choice
 from kdecore._kernels.tolerance import MIN_TOL
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 
 
@@ -83,7 +81,7 @@ class HistogramDensity(Density):
         mean = float(shares @ axis.middles)
         return mean, float(shares @ (np.square(axis.middles - mean) + np.square(axis.widths) / 12))
 
-    @lazy
+    @cached_property
     def features(self) -> Features:
         return EdgeFeatures(self.bins[0].edges, self.counts)
 

@@ -1,11 +1,10 @@
 """The textbook estimate, a mean of kernels, and what any estimate that is built on one adds."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,14 +21,12 @@ from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel, constants_of
 from kdecore._kernels.functions import ABOVE, BELOW, KernelFunction
 from kdecore._kernels.tolerance import MIN_TOL
-from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex, lazy
+from kdecore._native.arrays import EVERY_ROW, Floats, RowIndex
 from kdecore._sums.kernel_sum import KernelSum
 from kdecore._sums.leave_out import log_left_out
 from kdecore._sums.near_sums import LeftOut
 from kdecore._sums.problem import Method
-
-if TYPE_CHECKING:
-    from kdecore._density.adaptive import AdaptiveFit
+lazy from kdecore._density.adaptive import AdaptiveFit
 
 MAX_DERIVATIVE_ORDER = 6  # each order needs ten times the accuracy, and this reaches MIN_TOL
 MIN_CONDITIONAL_WEIGHT = 1e-150  # of the heaviest row's: a lighter one's square would underflow
@@ -139,7 +136,7 @@ class KernelDensity(KernelEstimate):
             self._sums[key] = KernelSum(self.data, functions, self.h, powers, method, tol, reflect)
         return self._sums[key]
 
-    @lazy
+    @cached_property
     def sum(self) -> KernelSum:
         """The density's own."""
         functions, powers = [self.function] * self.data.d, [1] * self.data.d
@@ -265,7 +262,7 @@ class KernelDensity(KernelEstimate):
         statistics, kernel_sd = self.data.statistics, self.settings.kernel.std * self.h[0]
         return statistics.mean, statistics.plain_sd * statistics.plain_sd + kernel_sd * kernel_sd
 
-    @lazy
+    @cached_property
     def features(self) -> Features:
         return KernelFeatures(self.sum, self.settings.kernel.order)
 

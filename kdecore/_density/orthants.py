@@ -4,10 +4,8 @@ Genz (1992) writes each kernel's mass as an integral over the unit cube, one col
 All rows share one quasi-random rule, each with its own random shift, so their errors cancel.
 """
 
-from __future__ import annotations
-
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._native.arrays import Floats
 

@@ -1,7 +1,5 @@
 """A distribution of one column that has point masses beside its density."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

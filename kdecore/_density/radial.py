@@ -1,12 +1,10 @@
 """An estimate with a radial kernel, in space or on the sphere."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.points import Points
 from kdecore._kernels.radial import RadialKernel, log_volume

@@ -1,7 +1,5 @@
 """A kernel estimate between bounds, or on a circle."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence
@@ -98,7 +96,8 @@ class Reflected(KernelDensity):
                 integral = self.integral(-image.side or side, 1 / 8, reflect=False)
                 masses = integral.tail_at(at[None, np.append(near, -1)])
                 total[near] += np.abs(masses[:-1] - masses[-1])
-                largest[near] = np.maximum(largest[near], np.maximum(masses[:-1], masses[-1]))
+                larger = np.maximum(masses[:-1], masses[-1])
+                largest[near] = largest[near].clip(min=larger)
         # The differences cancel only over a stretch so short that the density barely changes on
         # it. A compact kernel's are exact, so may cancel further.
         short = np.flatnonzero(total < largest * (1e-6 if self.function.is_compact else 0.25))

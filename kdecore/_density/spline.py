@@ -3,17 +3,15 @@
 It has a continuous slope, and its integrals, marginals, conditionals and draws are exact.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from kdecore import _native
 from kdecore._density.draws import weighted_choice
 from kdecore._density.spline_axis import SplineAxis
-from kdecore._native.arrays import Floats, contiguous, lazy
+from kdecore._native.arrays import Floats, contiguous
 from kdecore._native.threads import Runner
 
 INTEGRAL = -1  # in place of the order of a derivative
@@ -51,15 +49,15 @@ class Spline:
         self.runner.map(work, len(out), QUERY_COSTS[len(packed)])
         return out
 
-    @lazy
+    @cached_property
     def _padded(self) -> Floats:
         return _after_zeros(self.coefficients)
 
-    @lazy
+    @cached_property
     def _running_masses(self) -> Floats:
         return _after_zeros(reduce(np.cumsum, range(len(self.axes)), self.masses))
 
-    @lazy
+    @cached_property
     def _negated(self) -> Spline:
         axes = [axis.negated() for axis in self.axes]
         return Spline(axes, np.flip(self.coefficients), self.runner)

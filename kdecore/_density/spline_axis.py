@@ -3,13 +3,12 @@
 src/quadratic.pyx defines the basis. Arrays of coefficients have it along their first axis.
 """
 
-from __future__ import annotations
-
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 
 TAIL_POWER = 4  # the mass beyond a point falls by this power: slowly, but the variance is finite
 
@@ -29,7 +28,7 @@ class SplineAxis:
     def middles(self) -> Floats:
         return self.edges[:-1] + self.widths / 2
 
-    @lazy
+    @cached_property
     def packed(self) -> tuple[Any, ...]:
         """As the compiled loops take it."""
         widths, areas, table = self.widths, self.areas, np.empty((len(self.widths), 7))

@@ -1,16 +1,15 @@
 """Where a spline density of one column has its detail."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from kdecore._data.dataset import Dataset
 from kdecore._density.density import Features, Purpose
 from kdecore._density.spline import Spline
-from kdecore._native.arrays import Floats, lazy, linspace
+from kdecore._native.arrays import Floats, linspace
 
 OUT_OF_VIEW = 2e-5  # the mass that may lie beyond each of the natural ends
 NEAR = 10  # a reach up to here asks for those ends, and a longer one for all of the tails
@@ -29,15 +28,15 @@ class SplineFeatures(Features):
     def __init__(self, spline: Spline, data: Dataset, bandwidth: Callable[[], float]) -> None:
         self.spline, (self.axis,), self.data, self._bandwidth = spline, spline.axes, data, bandwidth
 
-    @lazy
+    @cached_property
     def h(self) -> float:
         return self._bandwidth()
 
-    @lazy
+    @cached_property
     def _knots(self) -> Floats:
         return np.unique(np.concatenate([self.axis.edges, self.axis.tail_points(NEAR_TAIL)]))
 
-    @lazy
+    @cached_property
     def _natural_ends(self) -> tuple[float, float]:
         ((low,), (high,)), (below, above) = self.data.scan(), map(self._natural_end, (0, 1))
         return min(low, below), max(high, above)

@@ -1,7 +1,5 @@
 """Estimates seen through a change of variables: f_X(x) = f_Y(g(x)) |g'(x)|."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import reduce

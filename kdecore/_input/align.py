@@ -3,12 +3,11 @@
 Only pandas labels its rows, so pandas is already imported wherever there is an index to match.
 """
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from kdecore._input.tables import is_instance
 from kdecore._native.arrays import Array
@@ -80,7 +79,6 @@ def align_to_labels(values: Any, index: Any, rows: int, what: str) -> Any:
 
 
 def _as_index(labels: Array, rows: int) -> Any:
-    import pandas as pd
 
     if not len(labels):
         return pd.RangeIndex(rows)

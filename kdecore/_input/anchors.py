@@ -3,8 +3,6 @@
 A period of datetimes starts in the data's year, which the chunks must not each find on their own.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Arguments with an entry for each column, which a dict or a pandas series gives by name."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any

@@ -1,7 +1,5 @@
 """From any container to a NumPy array, with no missing value lost on the way."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A column's values as coordinates: the float64 numbers that are smoothed."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any

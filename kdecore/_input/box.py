@@ -1,7 +1,5 @@
 """A range on each of several axes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,7 +19,10 @@ class Box(NamedTuple):
         )
 
     def intersect(self, other: Box) -> Box:
-        return Box(list(map(max, self.low, other.low)), list(map(min, self.high, other.high)))
+        return Box(
+            list(map(max, self.low, other.low, strict=True)),
+            list(map(min, self.high, other.high, strict=True)),
+        )
 
     def contains(self, x: Floats) -> Array:
         """Which of (d, m) points lie in the box."""

@@ -5,18 +5,18 @@ orders, or read in different partitions. So data and weights become one collecti
 before any task is made. Dask is optional, and is imported only once a collection has been passed.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy import dask
+lazy import dask.array
+lazy import pandas as pd
 
 from kdecore._native.arrays import Array
 
-T = TypeVar("T")
 Beside = list[tuple[str, Any]]  # what goes with the rows, each with its name for messages
 FAN_IN = 8  # results merged by one task: few enough to hold at once, and the tree stays shallow
 WEIGHTS = "weights or counts"
@@ -41,7 +41,7 @@ def require_same_form(data: Any, column: Any, what: str = WEIGHTS) -> None:
         )
 
 
-def map_reduce(
+def map_reduce[T](
     data: Any,
     weights: Any,
     each: Callable[..., T],
@@ -49,8 +49,6 @@ def map_reduce(
     labels: Sequence[Any] = (),
 ) -> T:
     """Call each(block, weights, *labels) on the user's scheduler, and combine as a tree."""
-    import dask
-    import dask.array
 
     if isinstance(data, dask.array.Array) and data.ndim == 2:
         data = data.rechunk({1: -1})  # each block holds whole rows
@@ -75,11 +73,11 @@ def map_reduce(
     return tree(results).compute()
 
 
-def _without_weights(each: Callable[..., T], rows: Any, *labels: Any) -> T:
+def _without_weights[T](each: Callable[..., T], rows: Any, *labels: Any) -> T:
     return each(rows, None, *labels)
 
 
-def _map_frame(each: Callable[..., T], data: Any, beside: Beside) -> list[Any]:
+def _map_frame[T](each: Callable[..., T], data: Any, beside: Beside) -> list[Any]:
     """For each partition, a delayed series whose one item is the result."""
     for what, column in beside:
         if column.npartitions != data.npartitions:
@@ -95,8 +93,7 @@ def _map_frame(each: Callable[..., T], data: Any, beside: Beside) -> list[Any]:
     return results.to_delayed(optimize_graph=False)
 
 
-def _on_partition(each: Callable[..., T], names: Sequence[str], rows: Any, *columns: Any) -> Any:
-    import pandas as pd
+def _on_partition[T](each: Callable[..., T], names: Sequence[str], rows: Any, *columns: Any) -> Any:
 
     ours, *others = (x if isinstance(x, pd.Index) else x.index for x in (rows, *columns))
     for what, theirs in zip(names, others, strict=True):
@@ -108,9 +105,8 @@ def _on_partition(each: Callable[..., T], names: Sequence[str], rows: Any, *colu
     return pd.Series(_boxed(each, rows, *columns))
 
 
-def _map_array(each: Callable[..., T], data: Any, beside: Beside) -> list[Any]:
+def _map_array[T](each: Callable[..., T], data: Any, beside: Beside) -> list[Any]:
     """For each block of rows, a delayed array whose one item is the result."""
-    import dask.array
 
     arguments = [data, "ij"[: data.ndim]]
     for what, given in beside:
@@ -145,6 +141,6 @@ def _chunked_like(data: Any, column: Any, what: str) -> Any:
     return column
 
 
-def _boxed(each: Callable[..., T], *blocks: Any) -> Array:
+def _boxed[T](each: Callable[..., T], *blocks: Any) -> Array:
     """The result as the one item of an array, since a collection's blocks must be containers."""
     return np.fromiter([each(*blocks)], object)

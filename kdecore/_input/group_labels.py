@@ -1,7 +1,5 @@
 """The argument `by`: which columns it means, and each row's group."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The three ways to split data into groups: by labels, by columns, and along an array's axes."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence

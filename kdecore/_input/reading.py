@@ -1,7 +1,5 @@
 """From the caller's data and weights to a checked `Sample`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Rows of data with their weights, as they have been read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple

@@ -3,18 +3,15 @@
 narwhals is imported only when a value could be one of them, so that arrays never pay for it.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import narwhals.stable.v2 as nw
+lazy from narwhals.stable.v2 import Series
 
 from kdecore._native.arrays import Array
-
-if TYPE_CHECKING:
-    from narwhals.stable.v2 import Series
 
 Columns = list[tuple[Hashable, Any]]
 PLAIN = (np.ndarray, float, int, str, list, tuple, dict, range, np.generic, type(None))
@@ -28,7 +25,6 @@ def is_instance(value: Any, module: str, *classes: str) -> bool:
 
 def _wrap(data: Any) -> Any:
     """narwhals' view of a frame or a series. Anything else comes back as it is."""
-    import narwhals.stable.v2 as nw
 
     return nw.from_native(data, pass_through=True, allow_series=True)
 
@@ -47,7 +43,6 @@ def frame_columns(data: Any) -> Columns | None:
         return list(data.items())
     if is_instance(data, "pyarrow", "Table", "RecordBatch"):
         return list(zip(data.column_names, data.columns, strict=True))
-    import narwhals.stable.v2 as nw
 
     frame = _wrap(data)
     if isinstance(frame, nw.LazyFrame):
@@ -70,7 +65,6 @@ def as_series(values: Any) -> Series[Any] | None:
         return None
     if is_instance(values, "pandas", "Series") and isinstance(values.dtype, np.dtype):
         return None
-    import narwhals.stable.v2 as nw
 
     # narwhals takes a library's series, but not the arrays that they are made of.
     if is_instance(values, "pyarrow", "Array"):
@@ -85,7 +79,6 @@ def as_series(values: Any) -> Series[Any] | None:
 
 def is_categorical(series: Series[Any]) -> bool:
     """Whether the column's type is a categorical, an enumeration or an Arrow dictionary."""
-    import narwhals.stable.v2 as nw
 
     return isinstance(series.dtype, nw.Categorical | nw.Enum)
 
@@ -106,7 +99,6 @@ def category_order(values: Any) -> list[Any]:
     """The categories of a column whose type orders them; none for any other."""
     if (series := as_series(values)) is None:
         return []
-    import narwhals.stable.v2 as nw
 
     return series.cat.get_categories().to_list() if nw.is_ordered_categorical(series) else []
 
@@ -115,7 +107,6 @@ def factorize_text(values: Any) -> tuple[Array, list[Any]] | None:
     """As `factorize`, by the library's own hashing, for a column of text; else None."""
     if (series := as_series(values)) is None:
         return None
-    import narwhals.stable.v2 as nw
 
     series = _decoded(series)
     if not (series.dtype == nw.String or is_categorical(series)) or not len(series.drop_nulls()):
@@ -131,7 +122,6 @@ def read_series(series: Series[Any]) -> tuple[Array, Any]:
 
     Integers with nulls come masked, since a NaN would round them all to float64.
     """
-    import narwhals.stable.v2 as nw
 
     series = _decoded(series)
     column, dtype = series.to_native(), series.dtype

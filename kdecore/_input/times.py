@@ -1,7 +1,5 @@
 """Datetimes and timedeltas, whose coordinates are seconds."""
 
-from __future__ import annotations
-
 import datetime as dt
 from collections.abc import Hashable
 from dataclasses import dataclass, replace

@@ -1,13 +1,12 @@
 """Times with a zone, which NumPy cannot hold, in the containers of the libraries that can."""
 
-from __future__ import annotations
-
 import datetime as dt
 from collections.abc import Hashable
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+lazy import polars as pl
 
 from kdecore._native.arrays import Array
 
@@ -15,8 +14,6 @@ from kdecore._native.arrays import Array
 def in_zone(times: Array, zone: Any, library: str, name: Hashable = None) -> Any:
     """A vector of UTC times as a Polars series or a pandas index; without pandas, as datetimes."""
     if library == "polars":
-        import polars as pl
-
         series = pl.Series(str(name or ""), times)
         return series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     try:

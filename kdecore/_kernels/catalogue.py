@@ -1,9 +1,7 @@
 """The kernels and their constants."""
 
-from __future__ import annotations
-
 import math
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from kdecore._input.checks import check_choice
 from kdecore._kernels.functions import NORMAL, KernelFunction, PiecewisePolynomial, fit_piece
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 
 
 def _sine(power: int, degree: int) -> Floats:
@@ -68,11 +66,11 @@ class KernelConstants:
             factor[::2] = np.linalg.solve(moments, np.eye(len(powers))[0])
             self.function = self.function.times(factor)
 
-    @lazy
+    @cached_property
     def convolved(self) -> KernelFunction:
         return self.function.self_convolution()
 
-    @lazy
+    @cached_property
     def smoothness(self) -> float:
         """The highest derivative that is a function: the one before it has no jump."""
         order, function = 0, self.function
@@ -82,14 +80,14 @@ class KernelConstants:
             order, function = order + 1, function.slope
         return math.inf
 
-    @lazy
+    @cached_property
     def convolved_second_derivative(self) -> KernelFunction | None:
         """The self-convolution of a compact kernel's second derivative, if it has one."""
         if not self.function.is_compact or self.smoothness < 2:
             return None
         return self.function.derivative(2).self_convolution()
 
-    @lazy
+    @cached_property
     def debiased(self) -> KernelFunction:
         """The kernel less an estimate of its leading bias, at the same bandwidth.
 
@@ -101,15 +99,15 @@ class KernelConstants:
         second_derivative = _shared_constants("triweight", 2).function.derivative(2)
         return self.function.plus(-self.leading_moment / 2, second_derivative)
 
-    @lazy
+    @cached_property
     def leading_moment(self) -> float:
         return self.function.moment(self.order)
 
-    @lazy
+    @cached_property
     def roughness(self) -> float:
         return self.convolved.centre
 
-    @lazy
+    @cached_property
     def amise_constant(self) -> float:
         """c such that (c / (n * R(f^(order))))**(1 / (2 * order + 1)) is the best bandwidth."""
         order = self.order
@@ -247,7 +245,8 @@ class Kernel:
 
 
 def _evaluate(function: KernelFunction, u: ArrayLike) -> Floats:
-    return np.where(np.isnan(u), np.nan, function(u))[()]
+    at = np.asarray(u, dtype=float)
+    return np.where(np.isnan(at), np.nan, function(at))[()]
 
 
 _named = cache(Kernel)

@@ -4,11 +4,10 @@ Two forms cover every kernel with its derivatives, integral and self-convolution
 times a Gaussian, and polynomial pieces on a bounded support.
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial, hermite_e, legendre
@@ -16,7 +15,7 @@ from numpy.polynomial import polynomial as poly
 from numpy.typing import ArrayLike
 
 from kdecore import _native
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 
 ROOT_2PI = math.sqrt(2 * math.pi)
 MAX_TERMS = 32  # of a piece: the sweep's limit
@@ -42,7 +41,7 @@ class KernelFunction(ABC):
         self.polynomials = np.array(polynomials, dtype=float)
         self.odd, self.side = odd, side
 
-    @lazy
+    @cached_property
     def height(self) -> float:
         """A constant factor that `packed` leaves to the caller."""
         return 1.0
@@ -52,14 +51,14 @@ class KernelFunction(ABC):
         """The distance, in bandwidths, past which it is 0 or lost in rounding."""
         return self.support_radius if self.is_compact else GAUSSIAN_REACH * self.width
 
-    @lazy
+    @cached_property
     def packed(self) -> Floats:
         """The row that src/shapes.pxd reads."""
         terms = self.polynomials.shape[1] if self.height == 1 else 0
         header = [self.pieces, terms, self.odd, self.side]
         return np.concatenate([header, self.polynomials.ravel()])
 
-    @lazy
+    @cached_property
     def cost(self) -> float:
         """Rough nanoseconds for one value, as a factor of a product, by its number of terms."""
         erfc = 10 if self.side and not self.is_compact else 0
@@ -75,42 +74,42 @@ class KernelFunction(ABC):
         u = np.asarray(u, dtype=float)
         return self.table(_ORIGIN, -u.ravel(), 1.0).reshape(u.shape)
 
-    @lazy
+    @cached_property
     def _samples(self) -> Floats:
         """Values out to where even a Gaussian's derivatives have passed their last extremum."""
         return self(np.linspace(0, min(self.support_radius, 8 * self.width), 257))
 
-    @lazy
+    @cached_property
     def centre(self) -> float:
         """The value at 0."""
         return float(self(0.0))
 
-    @lazy
+    @cached_property
     def peak(self) -> float:
         """About the largest absolute value."""
         return float(np.abs(self._samples).max())
 
-    @lazy
+    @cached_property
     def signed(self) -> bool:
         """Whether it takes negative values."""
         if self.side:
             return self.slope.times([self.side]).signed
         return self.odd or bool(self._samples.min() < -NOISE * self.peak)
 
-    @lazy
+    @cached_property
     def slope_jumps(self) -> list[tuple[float, float]]:
         """The `jumps` of a compact function, and of its derivatives up to the third."""
         derivatives = map(self.derivative, range(min(4, self.polynomials.shape[1])))
         return [f.jumps() for f in derivatives if isinstance(f, PiecewisePolynomial)]
 
-    @lazy
+    @cached_property
     def breaks(self) -> Floats:
         """Where a compact function is not a single polynomial, to its third derivative."""
         knots = np.arange(-self.pieces, self.pieces + 1.0)
         is_smooth_at_zero = not any(at_zero for at_zero, _ in self.slope_jumps)
         return knots[knots != 0] if is_smooth_at_zero and self.pieces == 1 else knots
 
-    @lazy
+    @cached_property
     def slope(self) -> KernelFunction:
         """The derivative, between knots."""
         return self._differentiate()
@@ -137,12 +136,12 @@ class KernelFunction(ABC):
         ends = np.arange(self.pieces + 1.0) if self.is_compact else np.arange(14) * self.width
         return 2 * _integrate(lambda u: function(u) * self(u), ends)
 
-    @lazy
+    @cached_property
     def below(self) -> KernelFunction:
         """The integral up to u, of a function of mass 1."""
         return self._cumulative(BELOW)
 
-    @lazy
+    @cached_property
     def above(self) -> KernelFunction:
         """The integral from u on, of a function of mass 1."""
         return self._cumulative(ABOVE)
@@ -186,12 +185,12 @@ class GaussPolynomial(KernelFunction):
         super().__init__([coefficients], odd, side)
         self.width = width
 
-    @lazy
+    @cached_property
     def height(self) -> float:
         is_plain_gaussian = self.polynomials.size == 1 and not self.side
         return float(self.polynomials[0, 0]) if is_plain_gaussian else 1.0
 
-    @lazy
+    @cached_property
     def _hermite(self) -> Array:
         """P as a series of Hermite polynomials He_k."""
         return hermite_e.poly2herme(self.polynomials[0])
@@ -236,7 +235,7 @@ class PiecewisePolynomial(KernelFunction):
         slopes = list(sign * poly.polyder(self.polynomials, axis=1))
         return PiecewisePolynomial(slopes, not (self.odd or self.side))
 
-    @lazy
+    @cached_property
     def tail(self) -> PiecewisePolynomial:
         """The integral from |u| to the end of the support."""
         integrals = poly.polyint(self.polynomials, axis=1)

@@ -1,14 +1,13 @@
 """A product of kernel functions, one for each axis, as the compiled sums take it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from kdecore._kernels.functions import NORMAL, KernelFunction
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 
 
 class ProductKernel:
@@ -25,22 +24,22 @@ class ProductKernel:
         self.is_compact = functions[0].is_compact
         self.side, self.signed = functions[0].side, any(function.signed for function in functions)
 
-    @lazy
+    @cached_property
     def height(self) -> float:
         return math.prod(function.height for function in self.functions)
 
-    @lazy
+    @cached_property
     def log_height(self) -> float:
         return sum(math.log(abs(function.height)) for function in self.functions)
 
-    @lazy
+    @cached_property
     def packed(self) -> Floats:
         rows = np.zeros((self.d, max(len(function.packed) for function in self.functions)))
         for row, function in zip(rows, self.functions, strict=True):
             row[: len(function.packed)] = function.packed
         return rows
 
-    @lazy
+    @cached_property
     def packed_images(self) -> Floats:
         """The rows that src/images.pxd reads. Here they are headers alone, with no images."""
         return np.zeros((self.d, 5))

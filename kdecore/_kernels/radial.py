@@ -1,7 +1,5 @@
 """Radial kernels: a profile of the distance between two points."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 

@@ -8,13 +8,13 @@ among them as 50, 30 and 20.
 """
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from kdecore._kernels.functions import KernelFunction, PiecewisePolynomial
 from kdecore._kernels.splines import SPLINE_ORDER, spline_basis, spline_prefilter
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 
 MAX_TOL = 1e-5  # the bounds below are the leading terms of series, and need small steps
 MAX_LOOSE_TOL = 1e-2  # for the methods of lower order, whose steps are still small here
@@ -69,7 +69,7 @@ class Tolerance:
         functions = {f.slope if f.side else f for f in self.functions}
         return 1.5 * max(f.steepness(order) * f.width**order for f in functions)
 
-    @lazy
+    @cached_property
     def cell_width(self) -> float:
         """The width of the cells that rows are reduced to."""
         step = (self.tol / 3 / GAUSS_ERROR / max(self._steepness(4), 1)) ** 0.25
@@ -77,7 +77,7 @@ class Tolerance:
             return step
         return min(step, tail_step(RELATIVE_REACH, self.tol))
 
-    @lazy
+    @cached_property
     def unbroken_cell_width(self) -> float | None:
         """A width of cells that may hold a compact function's breaks, if it is smooth enough.
 
@@ -91,7 +91,7 @@ class Tolerance:
         accurate = (step for step in steps.tolist() if break_error(function, step) < allowed)
         return next(accurate, None)
 
-    @lazy
+    @cached_property
     def reach(self) -> float:
         """The distance past which points are left out."""
         if self.functions[0].is_compact:
@@ -107,7 +107,7 @@ class Tolerance:
             square = max(square, -2 * math.log(20 * self.tol * MIN_RELATIVE_SUM))
         return math.sqrt(square)
 
-    @lazy
+    @cached_property
     def lattice_step(self) -> float:
         """The lattice's step. A spline folds frequency w onto 2 pi / step - w."""
         folds = 4 * len(self.functions)  # two a stage, scatter and interpolation, on each axis
@@ -116,12 +116,12 @@ class Tolerance:
         margin = (folds * self._steepness(self.order) * 2 / self.tol) ** (1 / self.order)
         return 2 * math.pi / (ALIASED_FREQUENCY + margin)
 
-    @lazy
+    @cached_property
     def radius(self) -> int:
         """The taps on either side of the middle one."""
         return math.ceil(self.reach / self.lattice_step)
 
-    @lazy
+    @cached_property
     def taps(self) -> list[Floats]:
         """For each axis, the function on the lattice with the two splines' smoothing undone.
 
@@ -138,7 +138,7 @@ class Tolerance:
             rows.append(np.convolve(values, prefilter, "valid"))
         return rows
 
-    @lazy
+    @cached_property
     def packed(self) -> Floats:
         """The lattice of one column, as the row that src/line.pxd reads."""
         header = [self.lattice_step, self.radius]

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore import _native
 from kdecore._native.arrays import Floats

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
-S = TypeVar("S")
+lazy from tqdm.auto import tqdm
+lazy from tqdm.std import TqdmDefaultWriteLock
 
 # Costs are in nanoseconds on one core.
 THREAD_COST = 2.5e5  # the least work that repays starting a thread
@@ -20,9 +21,8 @@ CHUNK_ITEMS = 2**18  # a chunk converted to float64 stays in cache
 
 def available_workers() -> int:
     """The cores this process may use, capped by OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = os.process_cpu_count() or 1
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    cores = cores or 1
     return min(cores, int(cap)) if cap.isdigit() and int(cap) > 0 else cores
 
 
@@ -36,7 +36,7 @@ class Runner:
     def __init__(self, workers: int | None = None, progress: bool | str = "auto") -> None:
         self.workers, self.progress = workers, progress
 
-    def map(
+    def map[S](
         self, work: Callable[[slice], S], n: int, cost: float, max_chunk: int = CHUNK_ITEMS
     ) -> list[S]:
         """Call `work` on chunks of range(n), each item costing `cost`; results come in order."""
@@ -50,7 +50,7 @@ class Runner:
         self.fold(lambda: None, keep, n, cost, max_chunk=max_chunk)
         return [results[start] for start in sorted(results)]
 
-    def fold(
+    def fold[S](
         self,
         start: Callable[[], S],
         work: Callable[[S, slice], None],
@@ -124,8 +124,6 @@ class Runner:
 @cache
 def _bar_class() -> Any:
     """tqdm's bar, without the traces that even a hidden one leaves in the process."""
-    from tqdm.auto import tqdm  # slower to import than all of kdecore
-    from tqdm.std import TqdmDefaultWriteLock
 
     class Bar(tqdm):
         monitor_interval = 0  # a monitor is a thread that never ends

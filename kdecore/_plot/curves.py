@@ -1,7 +1,5 @@
 """Curves: densities of one column, and cross-validation criteria."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The difference of two densities, and where its band excludes 0."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

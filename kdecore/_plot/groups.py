@@ -1,7 +1,5 @@
 """Many densities of one column over one range: as lines, ridges or violins."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What explains a picture: its colours, its legend, and the note on mass that is out of view."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Densities of two columns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,7 +63,7 @@ def draw_map(
     if ax is not None and (kind == "surface") != (ax.name == "3d"):
         raise ValueError('A surface, and no other kind, needs Axes made with projection="3d".')
     columns = [density.marginal([j]) for j in (0, 1)]
-    ends = list(map(window, columns, read_ranges(given_range, data_axes)))
+    ends = list(map(window, columns, read_ranges(given_range, data_axes), strict=True))
     ax = ax or (pyplot.figure().add_subplot(projection="3d") if kind == "surface" else flat_axes())
     views = [
         View(ax, "xy"[j], data_axes[j], high - low, density.domains[j])
@@ -95,7 +93,7 @@ def draw_map(
         levels = dict(zip(found.tolist(), shares, strict=True))
         own_style = style if kind in BY_COVERAGE else {"color": "0.6", "linewidth": 0.8}
         _by_coverage(ax, kind, (x, y, heights), levels, own_style)
-    if given_range is None and any(map(hidden_share, columns, ends)):
+    if given_range is None and any(map(hidden_share, columns, ends, strict=True)):
         corners = density.cdf(mesh(list(np.array(ends))))
         note_hidden(ax, 1 - float(corners @ [1, -1, -1, 1]))  # by inclusion and exclusion
     return ax

@@ -1,7 +1,5 @@
 """A triangle of panels: each pair of columns, with each column alone on the diagonal."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations, combinations_with_replacement
 from typing import Any
@@ -39,7 +37,7 @@ def draw_pairs(groups: dict[Any, Panels], coverage: Any, title: str) -> Array:
         curves = [Curve(each[j, j][0], each[j, j][1][0], None) for each in groups.values()]
         all_ends = common_ends(curves, None)
         ranges.append([c.axis.decode(np.array(e)) for c, e in zip(curves, all_ends, strict=True)])
-        hidden = max(map(hidden_share, [curve.density for curve in curves], all_ends))
+        hidden = max(map(hidden_share, [curve.density for curve in curves], all_ends, strict=True))
         note_hidden(axes[j, j], hidden, of_several=len(groups) > 1)
     colored = zip(groups.items(), group_colors(len(groups)), strict=True)
     for k, ((key, panels), color) in enumerate(colored):

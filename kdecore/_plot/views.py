@@ -1,7 +1,5 @@
 """What part of an axis a picture shows, and in which units."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

@@ -1,11 +1,9 @@
 """Entropy and mutual information, from the adaptive estimate at rows that it leaves out."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import WHOLE_LINE, Domain

@@ -1,7 +1,5 @@
 """A short job in one column, or many, done by one compiled call. src/line.pxd has the method."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from kdecore import _native

@@ -1,7 +1,5 @@
 """Evaluators that add up the kernel pair by pair: over all points, or those near each query."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

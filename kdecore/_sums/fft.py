@@ -5,8 +5,6 @@ times the second derivative, so taking step**2 / 16 of that out of the taps halv
 The sums are read from a cubic spline, whose own error is of fourth order.
 """
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 

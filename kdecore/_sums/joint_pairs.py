@@ -130,11 +130,20 @@ class _Layering:
             tight = box.intersect(of.extent)
             periodic = [ends.periodic for ends in self.boundaries]
             box = Box(*(np.where(periodic, a, b).tolist() for a, b in zip(box, tight, strict=True)))
-        frame = list(map(frame_axis, self.boundaries, *box, self.reach.tolist()))
+        frame = list(map(frame_axis, self.boundaries, *box, self.reach.tolist(), strict=True))
         if nodes == math.inf:
             return frame
         longest = _share_nodes(self._sizes(frame), nodes) * self.step * (1 + 1e-9)
-        return list(map(frame_axis, self.boundaries, *box, self.reach.tolist(), longest.tolist()))
+        return list(
+            map(
+                frame_axis,
+                self.boundaries,
+                *box,
+                self.reach.tolist(),
+                longest.tolist(),
+                strict=True,
+            )
+        )
 
     def _sizes(self, frame: list[Boundary]) -> list[float]:
         return [ends.length / step for ends, step in zip(frame, self.step.tolist(), strict=True)]

@@ -1,9 +1,8 @@
 """The mean of a kernel over the data, by the cheapest evaluator that keeps the tolerance."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from kdecore._data.points import Points
 from kdecore._input.box import Box
 from kdecore._kernels.functions import KernelFunction
 from kdecore._kernels.tolerance import GAUSSIAN_UNDERFLOW_RADIUS, tail_step
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._sums.chain import chained_sums
 from kdecore._sums.direct import Direct, Tree, direct_cost, kept_tree, tree_cost
 from kdecore._sums.fft import Fft
@@ -81,11 +80,11 @@ class KernelSum:
         for divisor in self._divisors:  # one at a time, as their product could overflow
             self.scale /= divisor
 
-    @lazy
+    @cached_property
     def _kinds(self) -> list[type[Evaluator]]:
         return [kind for kind in EVALUATORS if kind.suits(self.problem)]
 
-    @lazy
+    @cached_property
     def log_scale(self) -> float:
         return -math.log(self.data.total) - sum(map(math.log, self._divisors))
 
@@ -132,7 +131,7 @@ class KernelSum:
         floor = self.data.total * SIGNED_TOL / (50 * self.tol)
         return np.where(np.abs(sums) > floor, sums * scale, np.nan)
 
-    @lazy
+    @cached_property
     def _sharper(self) -> KernelSum:
         problem, powers = self.problem, [0] * self.data.d
         functions, method = self.product.functions, problem.method

@@ -1,8 +1,7 @@
 """Gaussian sums inside a box: scatter the points on a lattice, convolve, and interpolate."""
 
-from __future__ import annotations
-
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from kdecore._input.axes import strided_subsample
 from kdecore._input.box import Box
 from kdecore._kernels.splines import SPLINE_ORDER, spline_prefilter
 from kdecore._kernels.tolerance import MAX_LOOSE_TOL, MIN_RELATIVE_SUM, tolerance_for
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._native.filters import TAP_COST, correlate
 from kdecore._native.threads import SERIAL
 from kdecore._sums.direct import direct_cost, tree_cost
@@ -232,7 +231,7 @@ class BuiltLattice:
     def __init__(self, values: Floats, points: Points, box: Box, reach: list[float]) -> None:
         self.values, self._points, self._box, self._reach = values, points, box, reach
 
-    @lazy
+    @cached_property
     def rim_points(self) -> Points:
         """Those that reach queries outside the box: they are near its rim, or outside it too."""
         rim = ~self._box.widen([-reach for reach in self._reach]).contains(self._points.x)

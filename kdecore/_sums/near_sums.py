@@ -1,7 +1,5 @@
 """Sums of a product kernel over points, pair by pair: at queries, and among the points."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

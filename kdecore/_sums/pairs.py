@@ -44,7 +44,7 @@ class PairSums(ABC):
 
     def mean(self, functions: Functions, h: Widths) -> float:
         """Over all pairs, a row with itself included."""
-        total = self._sum(functions, list(map(operator.mul, h, self.units)))
+        total = self._sum(functions, list(map(operator.mul, h, self.units, strict=True)))
         return total / self.data.total**2 / math.prod(h)
 
     def mean_off_diagonal(self, functions: Functions, h: Widths, tied_share: float = 0) -> float:

@@ -1,7 +1,5 @@
 """Where to put a lattice that cannot cover all of the data."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Exact sums of a compact kernel over two columns, in n log n time. See src/quadrants.pxd."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

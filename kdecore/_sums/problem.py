@@ -1,10 +1,9 @@
 """What is to be summed, where, and the interface of the methods that can do it."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from kdecore._input.box import Box
 from kdecore._kernels.functions import KernelFunction
 from kdecore._kernels.product import ProductKernel
 from kdecore._kernels.tolerance import MAX_TOL, MIN_TOL, tolerance_for
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 
 SETUP_COST = 1e4  # nanoseconds for the calls that any method but the direct sum makes
 MAX_LATTICE_AXES = 3
@@ -76,14 +75,14 @@ class SumProblem:
             if 1 + 2 * self._image_reach[axis] / ends.length > allowed
         }
 
-    @lazy
+    @cached_property
     def folded(self) -> ProductKernel:
         """The product with every image inside it, for sums over the data alone."""
         if not self.bounded:
             return self.product
         return fold_kernel(self.product.functions, self.h, self.boundaries)
 
-    @lazy
+    @cached_property
     def _image_reach(self) -> list[float]:
         if self.exact:
             return [f.reach * h for f, h in zip(self.product.functions, self.h, strict=True)]
@@ -104,7 +103,7 @@ class SumProblem:
             box.high[axis] = ends.high if ends.periodic else min(box.high[axis], ends.high)
         return box
 
-    @lazy
+    @cached_property
     def cell_width(self) -> float:
         """That of cells that can stand for the rows at any query, in bandwidths; else 0."""
         if self.exact or self.data.d > 1:
@@ -119,17 +118,17 @@ class SumProblem:
             return self.data.points()
         return self.data.points(width * self.product.h.item(0), self.tol / 10 / width)
 
-    @lazy
+    @cached_property
     def points(self) -> Points:
         """The fewest points, with their images, that keep the tolerance at any query."""
         return self.with_images(self.cell_points(self.cell_width))
 
-    @lazy
+    @cached_property
     def sorted_rows(self) -> Points:
         """The finest points of one column, with their images, in ascending order."""
         return self.with_images(self.data.points().sorted()).sorted()
 
-    @lazy
+    @cached_property
     def chain_arguments(
         self,
     ) -> tuple[Floats, Floats | None, Floats, Floats, Floats | None, float, float, float]:

@@ -1,12 +1,12 @@
 """Sums of a radial kernel, by the direct sum or the tree."""
 
-from __future__ import annotations
+from functools import cached_property
 
 import numpy as np
 
 from kdecore._data.points import Points
 from kdecore._kernels.radial import RadialKernel
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 from kdecore._sums.direct import direct_cost, tree_cost
 from kdecore._sums.near_sums import KDTree, build_tree, sum_at
@@ -18,7 +18,7 @@ class RadialSum:
     def __init__(self, points: Points, kernel: RadialKernel, error: float, runner: Runner) -> None:
         self.points, self.kernel, self.error, self.runner = points, kernel, error, runner
 
-    @lazy
+    @cached_property
     def _tree(self) -> KDTree:
         return build_tree(self.points, self.kernel.h, self.runner)
 

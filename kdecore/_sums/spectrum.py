@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.boundary import Boundary
 from kdecore._data.points import Points

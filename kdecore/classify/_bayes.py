@@ -1,7 +1,5 @@
 """Bayes' rule: labels, priors and posteriors, whatever gives the classes' densities."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The bandwidths that "auto" tries: from finer than the pooled density needs to nearly flat."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from kdecore._data.rows import in_memory

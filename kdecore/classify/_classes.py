@@ -1,7 +1,5 @@
 """The rows of each class, and how many observations they are worth."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

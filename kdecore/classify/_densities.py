@@ -1,7 +1,5 @@
 """The classes' densities of one or more continuous features, each mixed with the pooled one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

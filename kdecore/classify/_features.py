@@ -1,7 +1,5 @@
 """One feature of a naive Bayes model: continuous, or categorical."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real

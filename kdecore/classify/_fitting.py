@@ -1,7 +1,5 @@
 """The classes' densities of continuous features, from whatever `bandwidth` was given."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A joint density for each class."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -91,7 +89,7 @@ class KDEClassifier(BayesClassifier):
 
     def _fit_densities(self, columns: list[Any], classes: Classes, settings: Settings) -> None:
         names = self._names or [None] * len(columns)
-        self._axes = list(map(Axis.of, columns, names))
+        self._axes = list(map(Axis.of, columns, names, strict=True))
         encoded, trial = self._encode(columns), None
         if settings.is_automatic:
             trial = Trial.draw(encoded, classes, MAX_TRIAL_PAIRS // len(encoded[0]))

@@ -1,16 +1,14 @@
 """One density for each class and feature."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from kdecore._api.files import State
 from kdecore._api.states import restore_runner, runner_state
-from kdecore._api.types import Table, Vector
+from kdecore._api.types import Axes, Table, Vector
 from kdecore._input.arguments import per_column
 from kdecore._input.axes import Axis, find_axis
 from kdecore._native.arrays import Array, Floats
@@ -27,11 +25,7 @@ from kdecore.classify._features import (
 )
 from kdecore.classify._powers import MAX_NAIVE_POWER, choose_powers
 from kdecore.classify._trial import Trial
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-T = TypeVar("T")
+lazy from kdecore.classify import _plot
 
 MAX_TRIAL_TERMS = 2**22  # trial rows times features and classes: 32 MB of log likelihoods
 VALUE_COST = 5  # nanoseconds for one value of one feature
@@ -126,7 +120,7 @@ class KernelNaiveBayes(BayesClassifier):
         with np.errstate(divide="ignore"):
             self.intercept_ = _against_first(np.log(self.class_prior_))[()]
 
-    def _for_features(self, work: Callable[[int], T], columns: list[Any]) -> list[T]:
+    def _for_features[T](self, work: Callable[[int], T], columns: list[Any]) -> list[T]:
         def on_part(part: slice) -> list[T]:
             return [work(j) for j in range(part.start, part.stop)]
 
@@ -199,7 +193,6 @@ class KernelNaiveBayes(BayesClassifier):
         ValueError
             If a feature is unknown, or the numbers of Axes and features differ.
         """
-        from kdecore.classify import _plot
 
         check_is_fitted(self)
         named = [Axis(feature.name) for feature in self._features]

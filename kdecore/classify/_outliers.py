@@ -1,7 +1,5 @@
 """Outliers, as the rows at which the density of the others is least."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

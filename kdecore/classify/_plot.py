@@ -1,7 +1,5 @@
 """The curves of a naive Bayes model's additive form."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -3,8 +3,6 @@
 Naive Bayes counts correlated features twice, and any estimate counts its own noise.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

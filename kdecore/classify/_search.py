@@ -4,8 +4,6 @@ The classes share it because unequal ones would pass for evidence: the height of
 tie, at a pole or in a tail depends more on the bandwidth than on the data.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The training rows that are left out in turn, to judge how well the others predict their class."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """SciPy's interface. Errors open with SciPy's own phrases, which programs match."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial
@@ -9,8 +7,8 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
+lazy import scipy
 
 from kdecore._api.types import Rng
 from kdecore._data.points import mesh
@@ -369,7 +367,7 @@ class gaussian_kde:
             signs = mesh([np.array([-1.0, 1.0])] * self.d)
             corners = np.where(signs < 0, low[:, None], high[:, None])
             mass = (self._estimate(BOXES).cdf(corners) * signs.prod(axis=0)).sum()
-            return mass.clip(0, 1) if (low <= high).all() else mass
+            return np.float64(mass.clip(0, 1) if (low <= high).all() else mass)
         normal = scipy.stats.multivariate_normal(
             cov=self.covariance, seed=as_generator(rng), maxpts=maxpts
         )

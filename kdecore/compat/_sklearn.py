@@ -1,7 +1,5 @@
 """scikit-learn's interface."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Self, cast
 
@@ -11,6 +9,8 @@ try:
     from sklearn.base import BaseEstimator
 except ModuleNotFoundError as error:
     raise ImportError("Install scikit-learn, or kdecore's `classify` extra.") from error
+from functools import cached_property
+
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
@@ -31,7 +31,7 @@ from kdecore._input.checks import (
 )
 from kdecore._input.reading import read_weights
 from kdecore._kernels.radial import column_sd, log_volume
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._native.threads import Runner
 
 # From scikit-learn's names to kdecore's.
@@ -217,12 +217,12 @@ class KernelDensity(Pickled, BaseEstimator):
         by_atol = math.exp(min(math.log(self.atol) - log_peak, 0)) if self.atol else 0
         return min(max(self.rtol + by_atol, ERROR_LIMITS[0]), ERROR_LIMITS[1])
 
-    @lazy
+    @cached_property
     def _radial(self) -> RadialEstimate:
         points = Points(self._rows.T, self._weights)
         return RadialEstimate(points, self._profile, self._metric, self._h, self._error, Runner())
 
-    @lazy
+    @cached_property
     def _tree(self) -> Any:
         kind = BallTree if self.algorithm == "ball_tree" or self._metric == "arc" else KDTree
         options = {"sample_weight": self._weights, **(self.metric_params or {})}

@@ -43,7 +43,7 @@ def test_two_columns_are_the_product_of_scipys_splines(seed, build):
     x = np.array([r.uniform(*axis.edges[[0, -1]], 50) for axis in axes])
 
     def exact(*orders):
-        across, up = map(basis, axes, x, orders)
+        across, up = map(basis, axes, x, orders, strict=True)
         return np.einsum("mi,ij,mj->m", across, spline.coefficients, up)
 
     assert_allclose(spline.pdf(x), exact(0, 0), atol=1e-14)

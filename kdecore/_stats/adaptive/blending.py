@@ -3,8 +3,6 @@
 The constants were chosen on simulated densities and on real columns: see docs/adaptive.md.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The cells on which a column's fits are held: narrow where its rows are dense or change fast."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

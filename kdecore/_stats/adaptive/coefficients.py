@@ -3,8 +3,6 @@
 Tables have the cells along their first axis, and may have another column's along a second.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -61,7 +59,7 @@ def _outer(heights: Floats, widths: Floats, end: float, bound: float) -> list[Fl
 
 
 def _height_at_end(heights: Floats, widths: Floats) -> Floats:
-    ratio = np.minimum(np.maximum(heights[0] / heights[1], 1 / MAX_RATIO), MAX_RATIO)
+    ratio = (heights[0] / heights[1]).clip(1 / MAX_RATIO, MAX_RATIO)
     return heights[0] * ratio ** (widths.item(0) / (widths.item(0) + widths.item(1)))
 
 

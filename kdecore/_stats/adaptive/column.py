@@ -1,7 +1,5 @@
 """One column as the adaptive estimate sees it: point masses, and spans of rows with a density."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import NamedTuple
 

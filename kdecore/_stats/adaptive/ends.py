@@ -5,8 +5,6 @@ place is 1/2 at a jump and less at a pole. It is 2/3 if the density rises straig
 in a tail.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

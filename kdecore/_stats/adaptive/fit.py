@@ -1,7 +1,5 @@
 """From data to an adaptive estimate, and the words that say what was found."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

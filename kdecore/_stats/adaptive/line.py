@@ -1,7 +1,5 @@
 """The blend of one column."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

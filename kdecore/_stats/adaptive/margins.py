@@ -3,8 +3,6 @@
 A local fit need not have the right mass: it gains some in corners, and around far outliers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

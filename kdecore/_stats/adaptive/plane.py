@@ -4,13 +4,11 @@ A Gaussian window is a product too, so a sum over the cells is two matrix produc
 each column's robust scale. The steps are those of src/blend.pyx.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.covariance import robust_covariance

@@ -1,7 +1,5 @@
 """One column's cells in a fit of two, and the windows along them as matrices."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

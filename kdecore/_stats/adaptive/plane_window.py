@@ -1,7 +1,5 @@
 """The local fit of two columns at one scale: the normal density that has a window's moments."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

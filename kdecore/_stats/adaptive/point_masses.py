@@ -1,12 +1,10 @@
 """Which of a column's values stay what they are: piles, or all of a few distinct values."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.heaps import MIN_HEAP_ROWS, Heaps
 from kdecore._data.spans import Spans

@@ -1,7 +1,5 @@
 """The default, "auto", for one column. It never warns. src/automatic.pxd has the rule itself."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,14 +1,13 @@
 """The default, "auto", for several columns. It never warns."""
 
-from __future__ import annotations
-
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from kdecore import _native
 from kdecore._kernels.functions import NORMAL
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.automatic import (
     SMALL_SAMPLE,
     TINY_SAMPLE,
@@ -102,11 +101,11 @@ class RegularTable:
             -1 / (self.problem.d + 4)
         )
 
-    @lazy
+    @cached_property
     def subsample(self) -> Subsample:
         return Subsample(self.problem)
 
-    @lazy
+    @cached_property
     def bandwidths(self) -> Selection:
         problem = self.problem
         if self._has_rows_enough and _least_eigenvalue(problem.correlation) < COLLINEAR:

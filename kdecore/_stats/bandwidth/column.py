@@ -1,5 +1,7 @@
 """What limits one column's bandwidth: its scale, rounding, point masses and boundary."""
 
+from functools import cached_property
+
 import numpy as np
 
 from kdecore import _native
@@ -8,7 +10,7 @@ from kdecore._data.domain import WHOLE_LINE, Domain
 from kdecore._data.statistics import IQR_OF_NORMAL, Ties
 from kdecore._input.axes import column_label
 from kdecore._kernels.catalogue import Kernel
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 
 GAUSSIAN = Kernel()
 FLOOR_STEPS, NARROWEST = _native.rules.FLOOR_STEPS, _native.rules.NARROWEST
@@ -52,23 +54,23 @@ class ColumnFacts:
         iqr = self.statistics.rough_iqr if rough else self.statistics.iqr
         return min(self.statistics.sd, iqr / divisor) or self.statistics.sd
 
-    @lazy
+    @cached_property
     def rough_scale(self) -> float:
         """About `scale`, at no further pass over the rows."""
         return self.scale(rough=True)
 
-    @lazy
+    @cached_property
     def capped_sd(self) -> float:
         """The standard deviation, but that outliers cannot stretch it past three scales."""
         return min(self.statistics.sd, 3 * self.rough_scale)
 
-    @lazy
+    @cached_property
     def flat(self) -> float:
         """A Gaussian bandwidth that leaves a bounded or periodic density all but constant."""
         (boundary,) = self.data.boundaries
         return boundary.length / 2 if boundary.periodic else boundary.length
 
-    @lazy
+    @cached_property
     def step(self) -> float:
         """The step that the data were rounded to, or 0."""
         if self.resolution is not None:
@@ -80,7 +82,7 @@ class ColumnFacts:
         step, _ = rounding_grid(ties.values[rest], ties.counts[rest])
         return step if step > ties.min_gap else 0.0
 
-    @lazy
+    @cached_property
     def floor(self) -> float:
         """The narrowest Gaussian bandwidth that does not show the rounding."""
         return max(FLOOR_STEPS * self.step, NARROWEST * self.rough_scale)
@@ -90,7 +92,7 @@ class ColumnFacts:
         widening = 1 + (kernel.order - 2) / 8
         return self.floor * widening * (kernel.normal_reference / GAUSSIAN.normal_reference)
 
-    @lazy
+    @cached_property
     def point_masses(self) -> Floats:
         """Values that far more rows share than rounding explains."""
         ties = self.statistics.ties

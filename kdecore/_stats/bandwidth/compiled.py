@@ -1,7 +1,5 @@
 """What the compiled rules of one column need: tables that never change, and the column's sums."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 from statistics import NormalDist

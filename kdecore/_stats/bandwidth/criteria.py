@@ -16,7 +16,9 @@ from kdecore._sums.problem import Method
 
 def psi(pairs: PairSums, orders: Sequence[int], g: Widths) -> float:
     """Estimate the integral of f times its derivative of these orders, with pilot bandwidths g."""
-    return pairs.mean(list(map(NORMAL.derivative, orders)), g) / math.prod(map(pow, g, orders))
+    return pairs.mean(list(map(NORMAL.derivative, orders)), g) / math.prod(
+        map(pow, g, orders, strict=True)
+    )
 
 
 def amise(kernel: KernelConstants, n: float, h: Widths, roughness: float) -> float:

@@ -1,7 +1,5 @@
 """Which heaps are point masses, and how wide a kernel must be to hide the others."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,8 +4,6 @@ At the maximum, each squared bandwidth is the mean squared distance from a row t
 weighted by its share of the density at that row. Repeating that update is an EM algorithm.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

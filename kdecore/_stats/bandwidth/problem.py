@@ -1,9 +1,8 @@
 """What a rule is given and what it gives back, for any number of columns."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from kdecore._data.dataset import Dataset
 from kdecore._data.domain import WHOLE_LINE, Domain
 from kdecore._input.checks import check_bandwidth
 from kdecore._kernels.catalogue import Kernel
-from kdecore._native.arrays import Floats, lazy
+from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 from kdecore._stats.bandwidth.compiled import compiled_column
 from kdecore._stats.bandwidth.criteria import normal_factor
@@ -46,21 +45,21 @@ class SelectionProblem:
         self.units = [self.column.rough_scale] if self.d == 1 else [c.scale() for c in columns]
         self.unit = self.units[0]
 
-    @lazy
+    @cached_property
     def reference(self) -> float:
         """The Gaussian's normal reference."""
         return normal_factor(GAUSSIAN, self.d, self.n)
 
-    @lazy
+    @cached_property
     def to_kernel(self) -> float:
         """The kernel's normal reference over the Gaussian's."""
         return normal_factor(self.kernel, self.d, self.n) / self.reference
 
-    @lazy
+    @cached_property
     def pairs(self) -> PairSums:
         return choose_pair_sums(self.data, self.units, self.method, self.column.step > 0)
 
-    @lazy
+    @cached_property
     def floors(self) -> Floats:
         """The narrowest Gaussian bandwidths that do not show the rounding."""
         if self._floors is not None:
@@ -69,30 +68,30 @@ class SelectionProblem:
 
     # Of one column, as `column` and `unit` are
 
-    @lazy
+    @cached_property
     def compiled(self) -> _native.rules.Column:
         """The column for the plug-in rules, which are compiled."""
         return compiled_column(self.column, self.pairs)
 
-    @lazy
+    @cached_property
     def scale(self) -> float:
         """The robust scale exactly."""
         return self.column.scale() / self.unit
 
-    @lazy
+    @cached_property
     def oversmoothed(self) -> float:
         """The widest bandwidth that is best for the kernel on any density of this spread."""
         return OVERSMOOTHED * self.column.capped_sd / self.unit * self.n**-0.2 * self.to_kernel
 
     # Of several columns
 
-    @lazy
+    @cached_property
     def covariance(self) -> Floats:
         """Without far outliers."""
         medians = [column.statistics.median for column in self.columns]
         return robust_covariance(self.data, np.array(medians), np.array(self.units))
 
-    @lazy
+    @cached_property
     def correlation(self) -> Floats:
         """A periodic column, which has no origin, counts as uncorrelated."""
         sd = np.sqrt(np.diag(self.covariance))

@@ -5,8 +5,6 @@ rule takes each of those for detail to resolve. Here they become what they are: 
 floor on the bandwidth, and a smaller n.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

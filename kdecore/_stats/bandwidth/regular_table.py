@@ -1,7 +1,5 @@
 """Several columns as the rules assume them: independent rows from a density."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from kdecore._data.dataset import Dataset

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore import _native
 from kdecore._native.arrays import Floats

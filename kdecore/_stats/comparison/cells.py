@@ -3,14 +3,12 @@
 The cells lie between pooled quantiles, so nothing depends on units, skewness or tails.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.counts import BinEdges, count_rows
 from kdecore._data.dataset import Dataset
@@ -54,7 +52,9 @@ def shared_cells(
     counts = np.array([_count(data, edges, blur) for data in samples])
     shape, counts = counts.shape[1:], counts.reshape(2, -1)
     shares = counts / counts.sum(axis=1, keepdims=True)
-    pooled = np.average(shares, axis=0, weights=list(map(_independent_units, samples, clusters)))
+    pooled = np.average(
+        shares, axis=0, weights=list(map(_independent_units, samples, clusters, strict=True))
+    )
     are_exchangeable = all(
         codes is None and not data.has_sampling_weights
         for data, codes in zip(samples, clusters, strict=True)

@@ -1,12 +1,10 @@
 """A simultaneous band for the difference of two estimates that have one bandwidth."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._density.kernel_density import KernelEstimate, per_unit
 from kdecore._native.arrays import Array, Floats, linspace
@@ -58,7 +56,7 @@ def difference_limits(
     """
     y, log_jacobian = estimates[0].pull_back(x)
     influences = [Influence(estimate.kernel_scale, debiased=False) for estimate in estimates]
-    designs = list(map(sampling_design, influences, clusters))
+    designs = list(map(sampling_design, influences, clusters, strict=True))
     means = np.array([influence.mean(y) for influence in influences])
     units = np.array([influence.observation_heights(y) for influence in influences])
     errors = np.sqrt(

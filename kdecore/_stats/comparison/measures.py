@@ -1,12 +1,10 @@
 """From the shares of common cells to a p-value and two distances."""
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._native.arrays import Floats
 from kdecore._stats.comparison.cells import CELLS, Cells

@@ -1,7 +1,5 @@
 """Where to evaluate a density when the caller gives no points."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -4,10 +4,8 @@ Draws from the estimate are joined to their neighbours. Those with no higher nei
 modes, and the links between the modes' basins give the passes (Chazal and others 2013).
 """
 
-from __future__ import annotations
-
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._density.kernel_density import KernelEstimate
 from kdecore._native.arrays import Array, Floats
@@ -92,7 +90,8 @@ def find_joint_modes(estimate: KernelEstimate, prominence: float) -> Floats:
     tops, basins = np.unique(leads, return_inverse=True)
     modes, peaks = _climb(land, u[:, tops], heights[tops])
 
-    passes = np.minimum(np.minimum(heights[:, None], heights[near]), middles).ravel()
+    lower_ends = heights[near].clip(max=heights[:, None])
+    passes = np.minimum(lower_ends, middles).ravel()
     links = np.array([basins[starts], basins[near.ravel()]])
     direct_links, direct_passes = _straight_passes(land, modes)
     rises = _prominences(peaks, np.hstack([links, direct_links]), np.append(passes, direct_passes))

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._density.density import Density
 from kdecore._kernels.tolerance import MAX_TOL

@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+lazy from scipy.optimize.elementwise import find_root
 
 from kdecore._data.scatter import interpolate
 from kdecore._density.density import Density
@@ -132,7 +133,6 @@ class _Solver:
         self, y: Floats, too_far: Array, shares: Floats, way: int, nodes: Floats, table: Floats
     ) -> Floats:
         """Between each guess and a node that is on the root's other side for certain."""
-        from scipy.optimize.elementwise import find_root  # slow to import, and rarely needed
 
         margin = TABLE_ERROR * self._allowed(shares)
         before = np.searchsorted(table, shares - margin) - 1

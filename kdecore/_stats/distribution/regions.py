@@ -1,12 +1,11 @@
 """Highest-density regions (Hyndman 1996): the least room that holds a share of the mass."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
-import scipy
+lazy import scipy
+lazy from contourpy import contour_generator
 
 from kdecore._density.correlated import Correlated
 from kdecore._density.density import Density
@@ -56,7 +55,6 @@ def _intervals_holding(density: Density, coverage: float) -> Floats:
 
 def densest_polygons(density: Density, coverage: float) -> tuple[list[list[Floats]], float]:
     """Of two columns: each polygon's closed outline and then its holes; and the height on them."""
-    from contourpy import contour_generator
 
     if isinstance(density, Correlated):  # a grid resolves a thin ridge only along it
         polygons, level = densest_polygons(density.base, coverage)

@@ -1,7 +1,5 @@
 """Weighted points that stand for the rows, in blocks that lie close together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

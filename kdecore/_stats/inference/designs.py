@@ -1,21 +1,19 @@
 """How the data were sampled, by row or by cluster: variances and resampled masses for each."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.dataset import Dataset
 from kdecore._data.moment_bins import power_of_two
 from kdecore._data.points import Points
 from kdecore._input.align import align_to_labels
 from kdecore._input.labels import factorize
-from kdecore._native.arrays import Array, Floats, lazy
+from kdecore._native.arrays import Array, Floats
 from kdecore._stats.inference.cells import (
     BLOCK,
     END_REFINEMENT,
@@ -83,7 +81,7 @@ class SamplingDesign(ABC):
 class RowDesign(SamplingDesign):
     """Independent rows. A cell's rows are resampled as one count, so the cost is free of n."""
 
-    @lazy
+    @cached_property
     def _squared_cells(self) -> ResamplingCells:
         """Cells whose masses are the sums of squared weights."""
         squared = self.data.squared

@@ -1,12 +1,10 @@
 """Random counts of rows in the resampling cells, a block of cells at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
+lazy import scipy
 
 from kdecore._native.arrays import Array, Floats
 from kdecore._stats.inference.cells import BLOCK, block_slice
@@ -16,7 +14,7 @@ POOL_DRAWS = 2**18  # in a pool: the sums of its runs then vary as independent c
 POISSON_MEANS = (0.01, 1e4)  # below, a cell has no say in a band; above, its counts are normal
 POISSON_QUANTILES = 2**16  # in a table of them: at the least mean, a count of 2 still has three
 
-Draw = Callable[[int], Floats]  # from a block's number to an array of (resamples, cells)
+Draw = Callable[[int], Array]  # from a block's number to an array of (resamples, cells)
 
 
 def multinomial_deviations(expected: Floats, size: int, rng: np.random.Generator) -> Draw:
@@ -25,7 +23,7 @@ def multinomial_deviations(expected: Floats, size: int, rng: np.random.Generator
     totals = rng.multinomial(round(n), (np.add.reduceat(expected, starts) / n).clip(max=1), size)
     seeds = rng.integers(2**63, size=len(starts))
 
-    def draw(block: int) -> Floats:
+    def draw(block: int) -> Array:
         own, means = np.random.default_rng(seeds[block]), expected[block_slice(block)]
         return (own.multinomial(totals[:, block], means / means.sum()) - means).astype(np.float32)
 

@@ -1,7 +1,5 @@
 """A kernel that keeps its order of bias up to the ends of the support."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

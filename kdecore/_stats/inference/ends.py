@@ -1,11 +1,9 @@
 """Where the support ends: at a bound, or where the data stop abruptly."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._data.boundary import OPEN, Boundary
 from kdecore._density.kernel_density import KernelDensity

@@ -1,7 +1,5 @@
 """What one observation adds to an estimate, with or without the bias corrected."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

@@ -1,12 +1,10 @@
 """Confidence limits for a kernel estimate and for a histogram's bins."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
+lazy import scipy
 
 from kdecore._density.kernel_density import KernelEstimate, per_unit
 from kdecore._input.checks import check_choice, check_flag, check_int, check_number

@@ -3,8 +3,6 @@
 Throughout, a point's `unit` is the height of the estimate at which one observation is expected.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 
