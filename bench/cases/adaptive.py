@@ -2,7 +2,7 @@
 
 from functools import partial
 
-import arviz
+from arviz_stats.base import array_stats
 
 import kdecore as kc
 from harness import samples
@@ -17,7 +17,7 @@ def to_a_grid(shape: str, times: float, rows: int) -> Trial:
     x = getattr(samples.rng(), shape)(size=rows)
     contenders = [
         Contender(OURS, lambda: kc.density(x, "adaptive", size=GRID_SIZE)),
-        Contender("ArviZ", lambda: arviz.kde(x)),
+        Contender("ArviZ", lambda: array_stats.kde_linear(x)[:2]),
     ]
     return Trial(contenders, [faster(times, "ArviZ"), memory_under(20)])
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-import arviz
 import numpy as np
+from arviz_stats.base import array_stats
 from fast_histogram import histogram1d
 from scipy.ndimage import gaussian_filter1d
 from statsmodels.nonparametric.kde import KDEUnivariate
@@ -26,6 +26,11 @@ MARGIN = 3  # In h: how far statsmodels' and R's grids reach past the data.
 def statsmodels_grid(x: Array, h: float) -> Curve:
     kde = KDEUnivariate(x).fit(bw=h, gridsize=GRID_SIZE, cut=MARGIN)
     return kde.support, kde.density
+
+
+def arviz_grid(x: Array, h: float) -> Curve:
+    """By its function for one array, which is quicker than `arviz.kde`."""
+    return array_stats.kde_linear(x, bw=h, grid_len=GRID_SIZE, bound_correction=False)[:2]
 
 
 def filtered_histogram(x: Array, h: float, span: Span | None = None) -> Curve:
@@ -50,7 +55,7 @@ def on_grid(x: Array, h: float, span: Span | None = None) -> list[Contender]:
         Contender(OURS, lambda: kc.density(x, h, size=GRID_SIZE, range=span)),
         Contender("KDEpy", lambda: peers.kdepy_grid(x, h)),
         Contender("statsmodels", lambda: statsmodels_grid(x, h)),
-        Contender("ArviZ", lambda: arviz.kde(x, bw=h, grid_len=GRID_SIZE, bound_correction=False)),
+        Contender("ArviZ", partial(arviz_grid, x, h)),
         Contender(FILTERED, lambda: filtered_histogram(x, h, span)),
         rlang.peer("R density", f"density(x, bw = {h}, n = {GRID_SIZE}{ends})[1:2]", x),
         rlang.peer("R KernSmooth", bkde, x, "KernSmooth"),

@@ -47,7 +47,7 @@ def by_matrix_products(data: Array, h: float, queries: Array) -> Array:
 
 def more_queries(rows: int) -> Trial:
     data, h = samples.clusters(rows, 2), samples.bandwidth(rows, 2)
-    first, more, whole = data[:2000], data[2000:4000], f"{OURS}, fit and first call"
+    first, more, whole = data[:2000], data[-2000:], f"{OURS}, fit and first call"
     (kde := kc.KDE(data, h)).pdf(first)
     contenders = [
         Contender(OURS, lambda: kde.pdf(more)),

@@ -6,10 +6,10 @@ import logging
 import warnings
 from collections.abc import Callable
 
-import arviz
 import getdist
 import numpy as np
 import pyvinecopulib
+from arviz_stats.base import array_stats
 from scipy import stats
 
 import kdecore as kc
@@ -42,7 +42,7 @@ Estimator = Callable[[Array, Array], Array]  # the density of some data at some 
 
 
 def with_arviz(x: Array, at: Array) -> Array:
-    return np.interp(at, *arviz.kde(x, adaptive=True), left=0, right=0)
+    return np.interp(at, *array_stats.kde_linear(x, adaptive=True)[:2], left=0, right=0)
 
 
 def with_getdist(x: Array, at: Array) -> Array:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-import arviz
 import numpy as np
+from arviz_stats.base import array_stats
 from KDEpy import FFTKDE
 from scipy.optimize import minimize_scalar
 from scipy.stats import gaussian_kde, gmean
@@ -35,7 +35,7 @@ SELECTORS: dict[str, Callable[[Array], float]] = {
     "SciPy": lambda x: gaussian_kde(x).factor * x.std(ddof=1),
     "statsmodels": bw_normal_reference,
     "KDEpy ISJ": kdepy_isj,
-    "ArviZ": lambda x: arviz.kde(x, bw_return=True)[2],
+    "ArviZ": lambda x: array_stats.kde_linear(x)[2],
 }
 R_SELECTORS = {"R nrd0": "bw.nrd0", "R SJ": "bw.SJ"}
 
