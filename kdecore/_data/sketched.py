@@ -240,7 +240,7 @@ class SketchStatistics(BinnedStatistics):
     data: Sketch1D
 
     @cached_property
-    def value_error(self) -> float:
+    def value_error(self) -> float:  # type: ignore[override]
         """A value is the mean of its cell, whose sums gather rounding errors."""
         return 1e-9 * self.cell_width
 

@@ -66,7 +66,7 @@ class AdaptiveDensity(KernelEstimate):
         self._periods = [domain if domain.periodic else WHOLE_LINE for domain in self.domains]
 
     @cached_property
-    def h(self) -> list[float]:
+    def h(self) -> list[float]:  # type: ignore[override]
         """The median local bandwidth, over the estimate's mass."""
         logs, masses = self.adaptive.log_bandwidths.reshape(self.d, -1), self.spline.masses.ravel()
         order = np.argsort(logs[0])  # which all the columns share

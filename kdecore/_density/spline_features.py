@@ -29,7 +29,7 @@ class SplineFeatures(Features):
         self.spline, (self.axis,), self.data, self._bandwidth = spline, spline.axes, data, bandwidth
 
     @cached_property
-    def h(self) -> float:
+    def h(self) -> float:  # type: ignore[override]
         return self._bandwidth()
 
     @cached_property
