@@ -3,9 +3,9 @@
 import numpy as np
 
 from kdecore._api.files import State, finite, require
-from kdecore._density.adaptive import AdaptiveFit
 from kdecore._density.density import PointMasses
-from kdecore._density.spline_axis import SplineAxis
+lazy from kdecore._density.adaptive import AdaptiveFit
+lazy from kdecore._density.spline_axis import SplineAxis
 
 
 def adaptive_state(fit: AdaptiveFit) -> State:

@@ -12,10 +12,7 @@ from kdecore._api.kde import KDE
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band, describe_coverage
 from kdecore._api.sketch import Sketch
-from kdecore._api.sketch_file import restore_axis
-from kdecore._api.states import axis_state
 from kdecore._api.stored import Pickled
-from kdecore._api.two_samples import NAMES, read_both
 from kdecore._api.types import (
     Axes,
     Bounds,
@@ -39,12 +36,15 @@ from kdecore._input.queries import as_shown
 from kdecore._input.rng import as_generator
 from kdecore._kernels.functions import NORMAL
 from kdecore._native.arrays import Floats
-from kdecore._stats.comparison.cells import shared_cells
-from kdecore._stats.comparison.difference import difference_axes, difference_limits
-from kdecore._stats.comparison.measures import distances, p_value
-from kdecore._stats.inference.designs import read_clusters
-from kdecore._stats.inference.intervals import BandRequest
+lazy from kdecore._api.sketch_file import restore_axis
+lazy from kdecore._api.states import axis_state
+lazy from kdecore._api.two_samples import NAMES, read_both
 lazy from kdecore._plot.differences import draw_difference
+lazy from kdecore._stats.comparison.cells import shared_cells
+lazy from kdecore._stats.comparison.difference import difference_axes, difference_limits
+lazy from kdecore._stats.comparison.measures import distances, p_value
+lazy from kdecore._stats.inference.designs import read_clusters
+lazy from kdecore._stats.inference.intervals import BandRequest
 
 MAX_RESAMPLES = 20_000  # those of two columns' cells then take a gigabyte
 COVERED = "the difference of the densities as smoothed by the kernel"

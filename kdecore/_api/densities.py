@@ -8,7 +8,6 @@ import numpy as np
 lazy import pandas as pd
 
 from kdecore._api.files import State
-from kdecore._api.group_fits import GroupFits
 from kdecore._api.kde import KDE
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.stored import Pickled
@@ -26,17 +25,18 @@ from kdecore._api.types import (
     Transform,
     Vector,
 )
-from kdecore._data.groups import GroupReader, Groups, RowGroups
-from kdecore._data.sketched_groups import SketchedGroups
 from kdecore._input.checks import MAX_GRID_POINTS, check_choice, check_flag, check_int
 from kdecore._input.dask_blocks import is_dask, require_same_form
-from kdecore._input.group_labels import separate_column
-from kdecore._input.grouping import split_into_groups
 from kdecore._input.queries import as_shown, read_ranges
 from kdecore._input.reading import read_column
 from kdecore._input.tables import collect
 from kdecore._native.arrays import Array, Floats
 from kdecore._sums.problem import Method
+lazy from kdecore._api.group_fits import GroupFits
+lazy from kdecore._data.groups import GroupReader, Groups, RowGroups
+lazy from kdecore._data.sketched_groups import SketchedGroups
+lazy from kdecore._input.group_labels import separate_column
+lazy from kdecore._input.grouping import split_into_groups
 lazy from kdecore._plot import groups
 
 KEYS_SHOWN = 4  # in a repr

@@ -15,7 +15,7 @@ from kdecore._input.queries import read_queries, write_rows
 from kdecore._input.rng import as_generator
 from kdecore._kernels.functions import ABOVE, BELOW
 from kdecore._native.arrays import Array, Floats
-from kdecore._stats.distribution.quantiles import quantiles
+lazy from kdecore._stats.distribution.quantiles import quantiles
 
 
 class Distribution:

@@ -1,15 +1,15 @@
 """A state in an .npz, with no pickle: its arrays are entries, and the rest is a JSON header."""
 
 import datetime as dt
-import json
 import os
-import shutil
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, BinaryIO
-from zipfile import BadZipFile
+lazy import json
+lazy import shutil
+lazy import zlib
+lazy from pathlib import Path
+lazy from zipfile import BadZipFile
 
 import numpy as np
 
@@ -19,8 +19,7 @@ FilePath = str | os.PathLike[str]
 State = dict[str, Any]  # of builtins and NumPy arrays; see docs/saving.md
 VERSION = 1  # of the files and the pickles
 
-# What reading raises when the bytes, or the types and keys of the contents, are not as expected.
-_BAD_BYTES = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+# What reading raises when the types and keys of the contents are not as expected.
 _BAD_CONTENTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
@@ -75,7 +74,7 @@ def read_file[T](path: FilePath, what: str, readers: Mapping[str, Callable[[Stat
                 require(version >= 1)
                 if version == VERSION:
                     return reader({**header, **archive})
-        except _BAD_BYTES + _BAD_CONTENTS as error:
+        except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, *_BAD_CONTENTS) as error:
             raise ValueError(
                 f"{path} is not a whole {what} file: it was cut off, damaged, or written by "
                 f"something else. Pass a {what} file as `save` wrote it."

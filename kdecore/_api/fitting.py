@@ -10,8 +10,6 @@ from kdecore._api.sketch import Sketch
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain, onto_kernel_scale
 from kdecore._data.rows import in_memory
-from kdecore._data.sketch_state import SketchLimits
-from kdecore._data.sketched import sketched_dataset
 from kdecore._data.streams import ChunkReader, absorb, count_blocks, is_stream
 from kdecore._density.estimates import make_estimate
 from kdecore._density.kernel_density import KernelEstimate
@@ -21,11 +19,13 @@ from kdecore._input.dask_blocks import is_dask, require_same_form
 from kdecore._input.reading import read_sample
 from kdecore._kernels.catalogue import constants_of
 from kdecore._kernels.functions import NORMAL
-from kdecore._stats.adaptive.fit import fit_adaptive
 from kdecore._stats.bandwidth.column import GAUSSIAN
 from kdecore._stats.bandwidth.problem import Selection
 from kdecore._stats.bandwidth.rules import is_rule
 from kdecore._stats.bandwidth.select import read_resolution, select, select_matrix
+lazy from kdecore._data.sketch_state import SketchLimits
+lazy from kdecore._data.sketched import sketched_dataset
+lazy from kdecore._stats.adaptive.fit import fit_adaptive
 
 MAX_RAISED = 16  # the factor by which "auto" may widen to suit a sketch; past it is a refusal
 MAX_TRANSPOSED_ROWS = 10  # data with no more rows, and more columns, are taken for transposed

@@ -11,8 +11,6 @@ from kdecore._api.fitting import read_dataset
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band, describe_coverage
 from kdecore._api.sketch import Sketch
-from kdecore._api.sketch_file import restore_axis
-from kdecore._api.states import axis_state, histogram_state, restore_histogram
 from kdecore._api.stored import Saved
 from kdecore._api.types import (
     Axes,
@@ -25,12 +23,14 @@ from kdecore._api.types import (
     Progress,
     Weights,
 )
-from kdecore._density.histogram import HistogramDensity
 from kdecore._input.checks import check_flag, check_number
 from kdecore._native.arrays import Array, Floats
-from kdecore._stats.histogram.edges import read_bins
-from kdecore._stats.inference.intervals import wilson
+lazy from kdecore._api.sketch_file import restore_axis
+lazy from kdecore._api.states import axis_state, histogram_state, restore_histogram
+lazy from kdecore._density.histogram import HistogramDensity
 lazy from kdecore._plot import histograms
+lazy from kdecore._stats.histogram.edges import read_bins
+lazy from kdecore._stats.inference.intervals import wilson
 
 
 class Histogram(Distribution, Saved):

@@ -12,7 +12,7 @@ from kdecore._input.axes import column_label
 from kdecore._input.checks import naming
 from kdecore._input.reading import split_columns
 from kdecore._input.tables import collect
-from kdecore._stats.information import entropy_of, mutual_information_of
+lazy from kdecore._stats.information import entropy_of, mutual_information_of
 
 MIN_ROWS = 10  # with fewer, the error is as large as any usual answer
 

@@ -17,7 +17,6 @@ from kdecore._api.grids import evaluate_grid, read_grid
 from kdecore._api.options import Options, suggests_options
 from kdecore._api.results import Band, Grid, Region, describe_coverage
 from kdecore._api.sketch import Sketch
-from kdecore._api.states import estimate_state, restore_estimate
 from kdecore._api.stored import Saved
 from kdecore._api.types import (
     Axes,
@@ -46,14 +45,19 @@ from kdecore._input.checks import check_int, check_number
 from kdecore._input.queries import read_queries, write_rows
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.arrays import Floats
-from kdecore._stats.distribution.levels import density_levels
-from kdecore._stats.distribution.mean_shift import find_joint_modes
-from kdecore._stats.distribution.modes import find_modes
-from kdecore._stats.distribution.regions import densest_intervals, densest_polygons, polygon_area
-from kdecore._stats.inference.intervals import COVERED, BandRequest, confidence_limits
-from kdecore._stats.inference.mise import amise, pointwise_bias, pointwise_variance
 from kdecore._sums.problem import Method
+lazy from kdecore._api.states import estimate_state, restore_estimate
 lazy from kdecore._plot import curves, kinds, maps
+lazy from kdecore._stats.distribution.levels import density_levels
+lazy from kdecore._stats.distribution.mean_shift import find_joint_modes
+lazy from kdecore._stats.distribution.modes import find_modes
+lazy from kdecore._stats.distribution.regions import (
+    densest_intervals,
+    densest_polygons,
+    polygon_area,
+)
+lazy from kdecore._stats.inference.intervals import COVERED, BandRequest, confidence_limits
+lazy from kdecore._stats.inference.mise import amise, pointwise_bias, pointwise_variance
 
 JOINT_PROMINENCE = 0.05  # by convention: lower bumps of several columns are mostly single rows
 BAND_POINTS = {2: 64, 3: 20, 4: 10}  # on each axis of a band's default grid

@@ -5,11 +5,11 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from decimal import Decimal
 from importlib import import_module
 from typing import Any
-from uuid import UUID
-from zoneinfo import ZoneInfo
+lazy from decimal import Decimal
+lazy from uuid import UUID
+lazy from zoneinfo import ZoneInfo
 
 import numpy as np
 

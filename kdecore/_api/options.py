@@ -1,10 +1,10 @@
 """The options that the public calls share, checked once."""
 
-import difflib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, cast, get_args
+lazy import difflib
 
 from kdecore._data.domain import Domain, read_domains
 from kdecore._density.kernel_density import SumSettings

@@ -26,16 +26,16 @@ from kdecore._api.types import (
     Vector,
     Weights,
 )
-from kdecore._data.groups import naming_group
 from kdecore._input.align import align_columns
 from kdecore._input.arguments import pair_per_column, per_column
 from kdecore._input.arrays import to_numpy
-from kdecore._input.group_labels import read_labels, separate_labels
-from kdecore._input.grouping import read_row_weights
 from kdecore._input.reading import require_one_kind, split_columns
 from kdecore._input.tables import collect
 from kdecore._native.arrays import Array
 from kdecore._sums.problem import Method
+lazy from kdecore._data.groups import naming_group
+lazy from kdecore._input.group_labels import read_labels, separate_labels
+lazy from kdecore._input.grouping import read_row_weights
 lazy from kdecore._plot.groups import draw_groups
 lazy from kdecore._plot.pairs import draw_pairs
 

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kdecore._api.files import State, read_file, write_file
-from kdecore._api.sketch_file import file_axis_state, restore_tally, tally_state
-from kdecore._api.states import axis_state
 from kdecore._api.stored import Saved
 from kdecore._api.types import Data, NanPolicy, Progress, Weights
-from kdecore._data.sketch_state import SketchLimits
 from kdecore._data.streams import ChunkReader, Tally, absorb, join_tallies
 from kdecore._input.checks import check_number, read_runner
 from kdecore._input.reading import require_one_kind
+lazy from kdecore._api.sketch_file import file_axis_state, restore_tally, tally_state
+lazy from kdecore._api.states import axis_state
+lazy from kdecore._data.sketch_state import SketchLimits
 
 MIN_MEMORY = 10**6
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from kdecore._api.files import State, finite, require
-from kdecore._api.labels import restore_label, zone_name
 from kdecore._data.moment_bins import MomentBins, power_of_two
-from kdecore._data.sketch_state import SketchState, plain_name
-from kdecore._data.sparse_grid import TILE_NODES, SparseGrid2D
 from kdecore._data.streams import Tally
 from kdecore._input.axes import Axis
 from kdecore._input.times import TimeAxis
+lazy from kdecore._api.labels import restore_label, zone_name
+lazy from kdecore._data.sketch_state import SketchState, plain_name
+lazy from kdecore._data.sparse_grid import TILE_NODES, SparseGrid2D
 
 TIME_UNITS = ("us", "ns", "ps", "fs", "as")  # those in which times are handed back
 

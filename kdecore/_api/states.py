@@ -9,19 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from kdecore._api.adaptive_state import adaptive_state, restore_adaptive
 from kdecore._api.files import State, finite, require
-from kdecore._api.labels import label_state, restore_label
 from kdecore._api.options import Options
-from kdecore._api.sketch_file import restore_axis, restore_tally, tally_state
 from kdecore._data.counts import BinEdges
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain
 from kdecore._data.rows import in_memory
-from kdecore._data.sketched import sketched_dataset
-from kdecore._density.adaptive import adaptive_estimate
 from kdecore._density.estimates import make_estimate
-from kdecore._density.histogram import HistogramDensity
 from kdecore._density.kernel_density import KernelEstimate
 from kdecore._input.align import plain_labels
 from kdecore._input.axes import Axis
@@ -30,6 +24,12 @@ from kdecore._input.sample import Provenance, Sample
 from kdecore._input.times import TimeAxis
 from kdecore._kernels.catalogue import Kernel
 from kdecore._native.threads import Runner
+lazy from kdecore._api.adaptive_state import adaptive_state, restore_adaptive
+lazy from kdecore._api.labels import label_state, restore_label
+lazy from kdecore._api.sketch_file import restore_axis, restore_tally, tally_state
+lazy from kdecore._data.sketched import sketched_dataset
+lazy from kdecore._density.adaptive import adaptive_estimate
+lazy from kdecore._density.histogram import HistogramDensity
 
 
 def axis_state(axis: Axis) -> State:

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Hashable
 from typing import Any
-from zoneinfo import ZoneInfo
+lazy from zoneinfo import ZoneInfo
 
 import numpy as np
 lazy import polars as pl

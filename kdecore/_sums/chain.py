@@ -3,13 +3,13 @@
 import numpy as np
 
 from kdecore import _native
-from kdecore._data.groups import Packed, short_groups
 from kdecore._kernels.functions import KernelFunction
 from kdecore._kernels.product import ProductKernel
 from kdecore._kernels.tolerance import MAX_TOL, tolerance_for
 from kdecore._native.arrays import Array, Floats
 from kdecore._native.threads import Runner
 from kdecore._sums.problem import SumProblem
+lazy from kdecore._data.groups import Packed, short_groups
 
 # Nanoseconds: about what it takes to weigh the evaluators and to start one. So a job that is done
 # here loses nothing by keeping no lattice for the next.

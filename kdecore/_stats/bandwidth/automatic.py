@@ -8,7 +8,6 @@ from kdecore import _native
 from kdecore._data.boundary import OPEN
 from kdecore._data.dataset import Dataset
 from kdecore._data.domain import Domain
-from kdecore._data.groups import Packed, short_groups
 from kdecore._kernels.catalogue import Kernel
 from kdecore._kernels.functions import NORMAL
 from kdecore._kernels.tolerance import MAX_TOL
@@ -19,6 +18,7 @@ from kdecore._stats.bandwidth.compiled import compiled_tools
 from kdecore._stats.bandwidth.guards import for_kernel, rounding_note
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem
 from kdecore._stats.bandwidth.regular import RegularColumn, regularise
+lazy from kdecore._data.groups import Packed, short_groups
 
 TINY_SAMPLE, SMALL_SAMPLE = _native.rules.TINY_SAMPLE, _native.rules.SMALL_SAMPLE
 AT_FLOOR = 1 + 1e-9  # times a floor: a bandwidth no wider is the floor, but for rounding

@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from statistics import NormalDist
+lazy from statistics import NormalDist
 
 import numpy as np
 

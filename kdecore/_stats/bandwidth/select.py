@@ -14,11 +14,11 @@ from kdecore._kernels.catalogue import Kernel
 from kdecore._kernels.tolerance import MAX_TOL
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.automatic import automatic, automatic_if_plain
-from kdecore._stats.bandwidth.automatic_joint import Shape, automatic_jointly
 from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
 from kdecore._stats.bandwidth.problem import Selection, SelectionProblem, pose
 from kdecore._stats.bandwidth.rules import apply_rule, rule_name, rule_names
 from kdecore._sums.problem import Method
+lazy from kdecore._stats.bandwidth.automatic_joint import Shape, automatic_jointly
 
 
 def read_resolution(
