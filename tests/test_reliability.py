@@ -28,6 +28,13 @@ ANSWER_TIME = 120 if "libasan" in os.environ.get("LD_PRELOAD", "") else 1
 PATIENCE = 600  # until a child counts as hung
 
 
+def kill(process):
+    if sys.platform == "win32":  # which has no forks, and no groups of processes
+        process.kill()
+    else:
+        os.killpg(process.pid, signal.SIGKILL)
+
+
 @contextmanager
 def child(code):
     """A new interpreter that runs `code`. It is ended, with its forks, if it hangs."""
@@ -37,15 +44,15 @@ def child(code):
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        process_group=0,
+        start_new_session=True,
     ) as process:
-        watchdog = threading.Timer(PATIENCE, os.killpg, (process.pid, signal.SIGKILL))
+        watchdog = threading.Timer(PATIENCE, kill, (process,))
         watchdog.start()
         try:
             yield process
             process.communicate()
         except BaseException:
-            os.killpg(process.pid, signal.SIGKILL)
+            kill(process)
             raise
         finally:
             watchdog.cancel()

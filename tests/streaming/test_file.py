@@ -1,5 +1,6 @@
 import json
 import stat
+import sys
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import kdecore as kc
 import oracle
 
+WINDOWS = sys.platform == "win32"
 TIMES = pd.Series(pd.date_range("2024-01-01", periods=99, freq="h", tz="Asia/Tokyo"), name="when")
 
 
@@ -105,6 +107,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert kc.Sketch.load(path).n == 1 and list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs POSIX permissions")
 @pytest.mark.parametrize("mode", [0o600, 0o664])
 def test_saving_over_a_file_keeps_its_permissions_and_links(mode, tmp_path):
     path, link = tmp_path / "sketch.npz", tmp_path / "latest"
@@ -127,9 +130,9 @@ def test_saving_over_a_file_keeps_its_permissions_and_links(mode, tmp_path):
 def test_a_path_that_cannot_be_written_is_named(name, kind, tmp_path):
     (tmp_path / "file").touch()
     (tmp_path / "folder").mkdir()
-    with pytest.raises(kind) as caught:
+    with pytest.raises(OSError if WINDOWS else kind) as caught:
         kc.Sketch().save(tmp_path / name)
-    assert str(tmp_path / name) in str(caught.value) and ".partial" not in str(caught.value)
+    assert repr(str(tmp_path / name)) in str(caught.value) and ".partial" not in str(caught.value)
     assert {path.name for path in tmp_path.iterdir()} == {"file", "folder"}
 
 
