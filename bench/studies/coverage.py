@@ -1,7 +1,7 @@
 """How often the default 95% band holds the true curve over its default grid, where it is over 0."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from harness.targets import judge
 from studies._mixtures import MARRON_WAND
 
 SIZES = (200, 2000, 100_000)
+CLUSTERS, CORRELATIONS, CLUSTERED_ROWS = (10, 30, 100), (0.1, 0.5), 2000
 SAMPLES = 400  # The standard error of a 95% coverage is then 1.1 points.
 
 Draw = Callable[[int, np.random.Generator], tuple[Array, Array | None]]  # rows, and any weights
@@ -74,13 +75,27 @@ CASES = {
 }
 
 
-def simulate(case: Case, rows: int, count: int) -> dict[str, float]:
+def band_by_row(case: Case, rows: int, random: np.random.Generator) -> kc.Band:
+    data, weights = case.draw(rows, random)
+    return kc.KDE(data, weights=weights, **case.options).confidence_band(rng=random)
+
+
+def band_by_cluster(clusters: int, correlation: float, random: np.random.Generator) -> kc.Band:
+    """Of standard normal rows, in clusters whose sizes differ by about half."""
+    shares = random.dirichlet(np.full(clusters, 4))
+    labels = random.choice(clusters, CLUSTERED_ROWS, p=shares)
+    shifts = random.normal(0, np.sqrt(correlation), clusters)
+    data = random.normal(shifts[labels], np.sqrt(1 - correlation))
+    return kc.KDE(data).confidence_band(cluster=labels, rng=random)
+
+
+def simulate(
+    draw_band: Callable[[np.random.Generator], kc.Band], pdf: Callable[[Array], Array], count: int
+) -> dict[str, float]:
     covered, widths = [], []
     for seed in range(count):
-        random = samples.rng(seed)
-        data, weights = case.draw(rows, random)
-        band = kc.KDE(data, weights=weights, **case.options).confidence_band(rng=random)
-        truth = case.pdf(band.x)
+        band = draw_band(samples.rng(seed))
+        truth = pdf(band.x)
         holds = (band.lower <= truth) & (truth <= band.upper)
         covered.append(holds[truth > 0].all())
         widths.append(np.mean((band.upper - band.lower)[truth > 0]))
@@ -96,11 +111,26 @@ def run(smoke: bool) -> Findings:
     table, verdicts = [], []
     for name, case in CASES.items():
         for rows in SIZES[:1] if smoke else SIZES:
-            found = simulate(case, rows, 2 if smoke else SAMPLES)
+            found = simulate(partial(band_by_row, case, rows), case.pdf, 2 if smoke else SAMPLES)
             table.append({"density": name, "n": rows, **found})
             target = f"{name}, n = {rows:,}: coverage from 0.92 to 0.98"
             verdicts.append(judge(target, found["coverage"], 0.92, 0.98))
     return Findings(table, verdicts)
 
 
-JOBS = [Study("coverage", "coverage of the true curve by the default 95% band", run)]
+def run_by_cluster(smoke: bool) -> Findings:
+    table, verdicts = [], []
+    for correlation in CORRELATIONS:
+        for clusters in CLUSTERS:
+            draw_band = partial(band_by_cluster, clusters, correlation)
+            found = simulate(draw_band, stats.norm.pdf, 2 if smoke else SAMPLES)
+            table.append({"correlation": correlation, "clusters": clusters, **found})
+            target = f"{clusters} clusters, correlation {correlation}: coverage of 0.92 or more"
+            verdicts.append(judge(target, found["coverage"], 0.92))
+    return Findings(table, verdicts)
+
+
+JOBS = [
+    Study("coverage", "coverage of the true curve by the default 95% band", run),
+    Study("clusters", "the same coverage where rows come in clusters", run_by_cluster),
+]

@@ -136,6 +136,16 @@ def test_copies_in_a_cluster_add_no_information():
     assert_allclose(band.upper - band.lower, alone.upper - alone.lower, rtol=0.08)
 
 
+def test_a_band_from_ten_clusters_holds_the_true_curve():
+    rng, labels, x = np.random.default_rng(0), np.arange(400) // 40, np.linspace(-3, 3, 13)
+    truth, held = stats.norm.pdf(x, scale=np.sqrt(2)), 0
+    for _ in range(100):
+        kde = kc.KDE(rng.normal(rng.normal(size=10)[labels]), 0.4)
+        band = kde.confidence_band(x, n_resamples=200, cluster=labels, rng=rng)
+        held += ((band.lower <= truth) & (truth <= band.upper)).all()
+    assert held >= 88  # three standard errors below 95
+
+
 @pytest.mark.parametrize("simultaneous", [True, False])
 @pytest.mark.parametrize("method", ["bootstrap", "asymptotic"])
 @pytest.mark.parametrize("bias", ["robust", "plugin", "undersmooth", "ignore"])

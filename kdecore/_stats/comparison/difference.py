@@ -11,7 +11,6 @@ from kdecore._native.arrays import Array, Floats, linspace
 from kdecore._stats.inference.cells import query_blocks
 from kdecore._stats.inference.designs import sampling_design
 from kdecore._stats.inference.influence import Influence
-from kdecore._stats.inference.intervals import variances
 from kdecore._stats.inference.margins import gamma_margins, is_dense
 
 NODES = {1: 256, 2: 48}  # on each axis
@@ -58,9 +57,9 @@ def difference_limits(
     influences = [Influence(estimate.kernel_scale, debiased=False) for estimate in estimates]
     designs = list(map(sampling_design, influences, clusters, strict=True))
     means = np.array([influence.mean(y) for influence in influences])
-    units = np.array([influence.observation_heights(y) for influence in influences])
+    units = np.array([design.units(y) for design in designs])
     errors = np.sqrt(
-        [variances(design, y, mean) for design, mean in zip(designs, means, strict=True)]
+        [design.variances(y, mean) for design, mean in zip(designs, means, strict=True)]
     )
     error = np.hypot(*errors)
 
@@ -76,13 +75,10 @@ def difference_limits(
         deviations = first(y[:, at], means[0, at]) - second(y[:, at], means[1, at])
         np.maximum(largest, (np.abs(deviations) / scale[at]).max(axis=1), out=largest)
     z = max(scipy.special.ndtri((1 + level) / 2), np.quantile(largest, level))
-    if counts := [codes.max() + 1 for codes in clusters if codes is not None]:
-        z = -scipy.special.stdtrit(
-            min(counts) - 1, scipy.special.ndtr(-z)
-        )  # as few tell the errors
 
     # Each sample's own skewed margins add in squares (Zou and Donner 2008).
-    below, above = gamma_margins(means, errors, units, z)
+    widened = np.array([[design.widen(z)] for design in designs])
+    below, above = gamma_margins(means, errors, units, widened)
     centre = means[0] - means[1]
     lower, upper = centre - np.hypot(below[0], above[1]), centre + np.hypot(above[0], below[1])
     rows = np.array([centre, lower, upper, error]) / math.prod(estimates[0].h)

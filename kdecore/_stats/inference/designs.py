@@ -20,6 +20,7 @@ from kdecore._stats.inference.cells import (
     ResamplingCells,
     block_slice,
     group_points,
+    query_blocks,
 )
 from kdecore._stats.inference.draws import Draw, multinomial_deviations, pooled_deviations
 from kdecore._stats.inference.influence import Influence
@@ -29,6 +30,7 @@ CACHE_BYTES = 2**26  # of resampled masses; the rest are drawn again from their 
 MAX_EXACT_CELLS = 1024  # up to here, drawing every count takes under a tenth of a second
 DRAW_COST = 50  # nanoseconds for one cell in one resample
 MAX_CLUSTER_DRAWS = 2**22  # past this, clusters are pooled at random, which keeps their variance
+DESIGN_EFFECT_ROWS = 32  # even quantiles at which it is measured, a convention
 
 
 def _cache_blocks(n_resamples: int) -> Callable[[Draw], Draw]:
@@ -52,6 +54,24 @@ class SamplingDesign(ABC):
     @abstractmethod
     def variance(self, y: Floats, mean: Floats) -> Floats:
         """The variance at a block of points, given the influence's mean there."""
+
+    def variances(self, y: Floats, mean: Floats) -> Floats:
+        """As `variance`, at any number of points."""
+        out = mean * 0  # keeps any NaN
+        blocks = list(query_blocks(y, self.influence.reach))
+        with self.data.runner.bar(y.shape[1], 1e6 * len(blocks)) as report:  # roughly 1 ms a block
+            for index in blocks:
+                out[index] = self.variance(y[:, index], mean[index])
+                report(len(index))
+        return out
+
+    def units(self, y: Floats) -> Floats:
+        """The height of the mean at which one independent observation is expected."""
+        return self.influence.observation_heights(y)
+
+    def widen(self, z: float) -> float:
+        """A critical value for known errors, made to allow for their being estimated."""
+        return z
 
     @abstractmethod
     def _draws(self, size: int, normal: bool, rng: np.random.Generator) -> tuple[Draw, Floats]:
@@ -173,6 +193,34 @@ class ClusterDesign(SamplingDesign):
         places = np.argsort(self.cells.order)[labels]
         self.shares = scipy.sparse.csc_array((rows.masses / self.data.total, (codes, places)))
         self.totals = self.shares.sum(axis=1)
+        self.rows = rows
+
+    @cached_property
+    def _design_effect(self) -> float:
+        """Kish's: how many times the variance is that of independent rows, where that is most.
+
+        The average would be too low: clusters that are shifted whole add no variance at a mode.
+        """
+        in_order = np.argsort(self.rows.x[0])
+        shares = (np.arange(DESIGN_EFFECT_ROWS) + 0.5) / DESIGN_EFFECT_ROWS
+        mass_below = np.cumsum(self.rows.masses[in_order])
+        y = self.rows.x[:, in_order[np.searchsorted(mass_below, shares * mass_below[-1])]]
+        mean, units = self.influence.mean(y), super().units(y)
+        if_independent = np.maximum(mean, units) * units
+        return max(1.0, (self.variances(y, mean) / if_independent).max())
+
+    def units(self, y: Floats) -> Floats:
+        return super().units(y) * self._design_effect
+
+    def widen(self, z: float) -> float:
+        """Student's t, since the errors come from the spread of the clusters.
+
+        Clusters of unequal weight count as fewer. The root undoes the shrinking of their spread
+        that comes of measuring it from their own mean.
+        """
+        clusters = max(1 / np.square(self.totals).sum(), 2)
+        t = -scipy.special.stdtrit(clusters - 1, scipy.special.ndtr(-z))
+        return float(t * np.sqrt(clusters / (clusters - 1)))
 
     def variance(self, y: Floats, mean: Floats) -> Floats:
         tables = dict(self.cells.tables(y))

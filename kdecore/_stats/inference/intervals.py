@@ -11,8 +11,7 @@ from kdecore._input.checks import check_choice, check_flag, check_int, check_num
 from kdecore._input.rng import as_generator
 from kdecore._native.arrays import Floats
 from kdecore._stats.bandwidth.column import MIN_SIZE, ColumnFacts
-from kdecore._stats.inference.cells import query_blocks
-from kdecore._stats.inference.designs import SamplingDesign, read_clusters, sampling_design
+from kdecore._stats.inference.designs import read_clusters, sampling_design
 from kdecore._stats.inference.ends import support_ends
 from kdecore._stats.inference.influence import Influence
 from kdecore._stats.inference.margins import Resamples, gamma_margins
@@ -52,17 +51,6 @@ class BandRequest(NamedTuple):
                 f"Pass at least {least:,}, or a lower level."
             )
         return request
-
-
-def variances(design: SamplingDesign, y: Floats, mean: Floats) -> Floats:
-    """The variance of the influence's mean, at any number of points."""
-    out = mean * 0  # keeps any NaN
-    blocks = list(query_blocks(y, design.influence.reach))
-    with design.data.runner.bar(y.shape[1], 1e6 * len(blocks)) as report:  # roughly 1 ms a block
-        for index in blocks:
-            out[index] = design.variance(y[:, index], mean[index])
-            report(len(index))
-    return out
 
 
 def _rounding(estimate: KernelEstimate, axis: int) -> tuple[float, float]:
@@ -110,20 +98,20 @@ def confidence_limits(
     asked, log_jacobian = estimate.pull_back(x)
     density, y = influence.density, influence.within_ends(asked)
     design = sampling_design(influence, read_clusters(density.data, cluster))
-    mean, units = influence.mean(y), influence.observation_heights(y)
+    mean, units = influence.mean(y), design.units(y)
     centre = Influence(density, True).mean(y) if request.bias == "plugin" else mean
-    error = np.sqrt(variances(design, y, mean))
+    error = np.sqrt(design.variances(y, mean))
     z = scipy.special.ndtri((1 + request.level) / 2)
-    margins = np.outer([-z, z], error)
+    margins = np.outer([-1, 1], design.widen(z) * error)
     if request.simultaneous or request.bootstrap:
         # The Gaussian limit is simulated too, but its user expects the same answer each time.
         rng = as_generator(0 if rng is None and not request.bootstrap else rng)
         resamples = Resamples(design, request.resamples, not request.bootstrap, rng)
         if request.simultaneous:
             z = max(z, resamples.critical_value(y, mean, error, units, request.level))
-            margins = gamma_margins(mean, error, units, z)
+            margins = gamma_margins(mean, error, units, design.widen(z))
         else:
-            margins = resamples.percentiles(y, mean, request.level)
+            margins = resamples.percentiles(y, mean, request.level) * (design.widen(z) / z)
     # Where nothing was seen, so many expected are still likely enough.
     unseen = -scipy.special.log_ndtr(-z)
     lower, upper = np.minimum(centre + margins[0], centre), centre.clip(0) + margins[1].clip(0)

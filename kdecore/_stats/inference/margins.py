@@ -64,7 +64,7 @@ def is_dense(mean: Floats, error: Floats, units: Floats) -> Array:
     return (mean >= MIN_EXPECTED * units) | (mean > math.sqrt(MIN_EXPECTED) * error)
 
 
-def gamma_margins(mean: Floats, error: Floats, units: Floats, z: float) -> Floats:
+def gamma_margins(mean: Floats, error: Floats, units: Floats, z: float | Floats) -> Floats:
     """Margins below and above the centre, each missed as rarely as z standard errors of a normal.
 
     The estimate is a weighted count, whose error grows with its height. So the limits are gamma
@@ -79,7 +79,7 @@ def gamma_margins(mean: Floats, error: Floats, units: Floats, z: float) -> Float
     return np.array([below, np.maximum(above, z * np.sqrt(variance))]) * units
 
 
-def _gamma_quantile(mean: Floats, variance: Floats, z: float) -> Floats:
+def _gamma_quantile(mean: Floats, variance: Floats, z: float | Floats) -> Floats:
     """Wilson and Hilferty's approximation, in which the cube root is normal."""
     with np.errstate(over="ignore"):
         spread = np.sqrt(variance) / (3 * mean.clip(np.finfo(float).tiny))

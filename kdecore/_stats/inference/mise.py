@@ -14,7 +14,6 @@ from kdecore._stats.bandwidth.joint_plugin import MAX_PLUGIN_COLUMNS, psi_matrix
 from kdecore._stats.bandwidth.problem import pose
 from kdecore._stats.inference.designs import RowDesign
 from kdecore._stats.inference.influence import Influence
-from kdecore._stats.inference.intervals import variances
 
 
 def pointwise_bias(estimate: KernelEstimate, x: Floats) -> Floats:
@@ -29,7 +28,7 @@ def pointwise_variance(estimate: KernelEstimate, x: Floats) -> Floats:
     """The squared standard error, for independent rows."""
     density, (y, log_jacobian) = estimate.kernel_scale, estimate.pull_back(x)
     influence = Influence(density, False)
-    error = np.sqrt(variances(RowDesign(influence), y, influence.mean(y)))
+    error = np.sqrt(RowDesign(influence).variances(y, influence.mean(y)))
     return per_unit(error / math.prod(density.h), log_jacobian) ** 2
 
 
