@@ -8,7 +8,7 @@ import numpy as np
 
 from kdecore import _native
 from kdecore._data.points import Points
-from kdecore._native.arrays import Array, Floats
+from kdecore._native.arrays import Array, Floats, contiguous
 
 SINGLE_VALUE = 1e-9  # a cell's variance, in squared steps, that is only rounding
 
@@ -27,6 +27,14 @@ class MomentBins:
     def __init__(self, step: float, edges: Floats, moments: Floats) -> None:
         self.step, self.edges, self.moments = step, edges, moments
         self._points: dict[float, Points] = {}
+
+    def __getstate__(self) -> tuple[float, Floats, Floats]:
+        return self.step, self.edges, self.moments
+
+    def __setstate__(self, state: tuple[float, Floats, Floats]) -> None:
+        """Arrays from another Dask worker lie in its message, where they need not be aligned."""
+        step, edges, moments = state
+        MomentBins.__init__(self, step, contiguous(edges), contiguous(moments))
 
     def __len__(self) -> int:
         return len(self.edges)

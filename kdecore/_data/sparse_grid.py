@@ -15,7 +15,7 @@ from kdecore._data.points import Points, number_cells
 from kdecore._data.scatter import scatter
 from kdecore._input.axes import strided_subsample
 from kdecore._kernels.splines import SPLINE_ORDER, spline_prefilter
-from kdecore._native.arrays import Array, Floats
+from kdecore._native.arrays import Array, Floats, contiguous
 from kdecore._native.filters import correlate
 from kdecore._native.threads import SERIAL, Runner
 
@@ -53,6 +53,10 @@ class SparseGrid2D:
     keys: Floats  # (2, tiles)
     nodes: Floats  # (layers, tiles, TILE_NODES, TILE_NODES)
     loose: Floats  # (2 + layers, rows): the values, then the weights
+
+    def __setstate__(self, arrays: dict[str, Floats]) -> None:
+        """They are aligned for the same reason as in `MomentBins`."""
+        vars(self).update({name: contiguous(array) for name, array in arrays.items()})
 
     @staticmethod
     def of_rows(loose: Floats, step: Floats) -> SparseGrid2D:

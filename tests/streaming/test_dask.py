@@ -1,4 +1,5 @@
 import os
+import pickle
 
 import dask
 import dask.array as da
@@ -178,6 +179,21 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
     assert marker.exists() and kde.n == 240_000
     exact = oracle.pdf(np.concatenate([block(k) for k in range(12)]), X, 0.1)
     assert_allclose(kde.pdf(X), exact, rtol=0, atol=4e-7)
+
+
+def test_a_partial_sketch_is_aligned_after_a_trip_between_workers():
+    sent, _ = kc.Sketch().update(oracle.normal(1000, 2))._tally
+    buffers = []
+    message = pickle.dumps(sent, protocol=5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"." + buffer.raw().tobytes())[1:] for buffer in buffers]
+    received = pickle.loads(message, buffers=shifted)
+    for arrays in (
+        [state.columns[0][0].edges for state in (received, sent)],
+        [state.columns[1][0].moments for state in (received, sent)],
+        [state.tiles.loose for state in (received, sent)],
+    ):
+        assert arrays[0].flags.aligned
+        assert_array_equal(*arrays)
 
 
 def test_sorted_blocks_of_a_heavy_tail():
