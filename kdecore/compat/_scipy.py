@@ -20,7 +20,7 @@ from kdecore._input.checks import unchanged_on_failure
 from kdecore._input.rng import as_generator
 from kdecore._input.sample import Sample
 from kdecore._kernels.catalogue import Kernel
-from kdecore._native.arrays import Floats
+from kdecore._native.arrays import Floats, contiguous
 from kdecore._native.threads import Runner
 
 EXACT_PAIRS = 2**20  # of rows and points: so many take under a millisecond
@@ -227,7 +227,7 @@ class gaussian_kde:
                 f"points have dimension {len(x)}, dataset has dimension {self.d}. "
                 f"Pass shape ({self.d}, m)."
             )
-        return np.ascontiguousarray(x, float)
+        return contiguous(x)
 
     def evaluate(self, points: ArrayLike) -> Floats:
         """Evaluate the density. Calling the estimate does the same.
@@ -312,7 +312,7 @@ class gaussian_kde:
         if other.d != self.d:
             raise ValueError(f"The estimates have dimensions {self.d} and {other.d}. Match them.")
         both = self._new_estimate(self.covariance + other.covariance, self._settings(other.n))
-        return (both.pdf(np.ascontiguousarray(other.dataset, float)) * other.weights).sum()
+        return (both.pdf(contiguous(other.dataset)) * other.weights).sum()
 
     def integrate_box_1d(self, low: float, high: float) -> float:
         """Integrate the estimate of one variable over an interval.

@@ -73,6 +73,15 @@ def test_a_far_interval_keeps_its_digits():
     )
 
 
+def test_unaligned_arrays_give_the_same_results():
+    """`make sanitize` also fails here if such an array reaches a compiled loop."""
+    x = np.random.default_rng(0).normal(size=200)
+    unaligned = np.frombuffer(b"." + x.tobytes(), offset=1)
+    ours, theirs = gaussian_kde(unaligned), stats.gaussian_kde(x)
+    assert_allclose(ours(unaligned), theirs(x))
+    assert_allclose(ours.integrate_kde(ours), theirs.integrate_kde(theirs))
+
+
 def test_changes_are_followed_and_a_bad_one_changes_nothing():
     ours = gaussian_kde([-1, 1])
     ours(0)
