@@ -18,7 +18,8 @@ from kdecore._stats.adaptive.column import Column, read_column
 from kdecore._stats.adaptive.line import fit_line
 from kdecore._stats.adaptive.margins import mean_heights, rake
 from kdecore._stats.adaptive.plane import fit_plane
-from kdecore._stats.bandwidth.column import GAUSSIAN, ColumnFacts
+from kdecore._stats.bandwidth.column import GAUSSIAN
+from kdecore._stats.bandwidth.problem import facts_of_columns
 
 MAX_COLUMNS = 2
 MAX_LISTED = 4  # point masses that the reason names one by one
@@ -33,8 +34,8 @@ def fit_adaptive(
 ) -> tuple[KernelEstimate, str]:
     require_adaptable(data.d, settings)
     columns = [
-        read_column(ColumnFacts(data, j, step, domain=domain), keep_point_masses=data.d == 1)
-        for j, (step, domain) in enumerate(zip(resolutions, domains, strict=True))
+        read_column(facts, keep_point_masses=data.d == 1)
+        for facts in facts_of_columns(data, resolutions, domains)
     ]
     if data.d == 1:
         fit, ends = _one_column(columns[0], adjust, resolutions)

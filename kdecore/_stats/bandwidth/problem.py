@@ -102,6 +102,13 @@ class SelectionProblem:
         return matrix
 
 
+def facts_of_columns(
+    data: Dataset, resolutions: Sequence[float | None], domains: Sequence[Domain]
+) -> list[ColumnFacts]:
+    each = enumerate(zip(resolutions, domains, strict=True))
+    return [ColumnFacts(data, j, step, domain=domain) for j, (step, domain) in each]
+
+
 def pose(
     data: Dataset,
     kernel: Kernel,
@@ -110,8 +117,7 @@ def pose(
     domains: Sequence[Domain] = (),
 ) -> SelectionProblem:
     """The problem for all the columns. Where a resolution is None, rounding is detected."""
-    each = enumerate(zip(resolutions, domains or [WHOLE_LINE] * data.d, strict=True))
-    columns = [ColumnFacts(data, j, step, domain=domain) for j, (step, domain) in each]
+    columns = facts_of_columns(data, resolutions, domains or [WHOLE_LINE] * data.d)
     return SelectionProblem(data, columns, kernel, method)
 
 
